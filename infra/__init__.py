@@ -1,0 +1,1 @@
+"""The outside world: records, settings, files, Redis, Kafka and webhooks."""

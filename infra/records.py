@@ -1,0 +1,112 @@
+"""The output records, as frames. Files, topics and the Python API all take them from here."""
+
+import io
+
+import numpy as np
+import polars as pl
+
+from sojourn.infra.ids import Naming
+from sojourn.models.arrays import Floats, Rows, starts_of
+from sojourn.models.findings import Findings, Homes, Pairs, Ranking, Reason, Verdicts
+from sojourn.models.geo import E7
+
+REJECTED_SCHEMA = pl.Schema({"reason": pl.String(), "source": pl.String(), "raw": pl.String()})
+
+_REASONS = pl.Series([reason.name.lower().replace("_", " ") for reason in Reason])
+
+
+def gap_ids(pairs: Pairs) -> pl.Series:
+    digests = pairs.ids().astype(">u8").tobytes().hex()
+    return pl.Series("id", np.frombuffer(digests.encode(), "S32"), pl.Binary).cast(pl.String)
+
+
+def gap_records(
+    pairs: Pairs, verdicts: Verdicts, users: Naming, venues: Naming, model: str, status: str = "open"
+) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "id": gap_ids(pairs),
+            "user_id": users(pairs.user),
+            "from": checkin_records(pairs.opening, venues).to_struct(),
+            "to": checkin_records(pairs.closing, venues).to_struct(),
+            "expected_seconds": np.rint(verdicts.expected_seconds).astype(np.int64),
+            "probability": _rounded(verdicts.probability, 4),
+            "alert": verdicts.alert,
+            "status": _repeated(status, len(pairs.user)),
+            "model": _repeated(model, len(pairs.user)),
+        }
+    )
+
+
+def finding_records(findings: Findings, users: Naming, venues: Naming) -> tuple[pl.DataFrame, pl.DataFrame]:
+    """The gap records and, row for row, their prediction records."""
+    gaps = gap_records(findings.pairs, findings.verdicts, users, venues, findings.model)
+    predictions = {
+        "gap_id": gaps["id"],
+        "user_id": gaps["user_id"],
+        "venues": _suggestions(findings.predictions.venues, venues),
+        "unseen": _suggestions(findings.predictions.unseen, venues),
+        "model": gaps["model"],
+    }
+    return gaps, pl.DataFrame(predictions)
+
+
+def home_records(homes: Homes, users: Naming, model: str) -> pl.DataFrame:
+    return pl.DataFrame(
+        {
+            "user_id": users(homes.user),
+            "lat": _rounded(homes.lat, 7),
+            "lon": _rounded(homes.lon, 7),
+            "radius_km": _rounded(homes.radius_km, 2),
+            "localness": _rounded(homes.localness, 3),
+            "checkins": homes.checkins.astype(np.int64),
+            "model": _repeated(model, len(homes.user)),
+        }
+    )
+
+
+def checkin_records(checkins: Rows, venues: Naming) -> pl.DataFrame:
+    stamps = np.datetime_as_string(checkins["time"].astype("datetime64[s]"), timezone="UTC").astype("S20")
+    return pl.DataFrame(
+        {
+            "venue_id": venues(checkins["venue"]),
+            "timestamp": pl.Series(stamps, dtype=pl.Binary).cast(pl.String),
+            "lat": checkins["lat_e7"] / E7,
+            "lon": checkins["lon_e7"] / E7,
+        }
+    )
+
+
+def json_lines(records: pl.DataFrame) -> list[bytes]:
+    """One JSON object for each record."""
+    buffer = io.BytesIO()
+    records.write_ndjson(buffer)
+    return buffer.getvalue().split(b"\n")[:-1]
+
+
+def _suggestions(ranking: Ranking, venues: Naming) -> pl.Series:
+    gaps, top = ranking.suggestions.shape
+    filled = ranking.suggestions.ravel().take(np.flatnonzero(np.arange(top) < ranking.sizes[:, None]))
+    entries = pl.DataFrame(
+        {
+            "venue_id": venues(filled["venue"]),
+            "lat": filled["lat_e7"] / E7,
+            "lon": filled["lon_e7"] / E7,
+            "score": _rounded(filled["score"], 5),
+            "reason": _REASONS.gather(filled["reason"].astype(np.uint32)),
+        }
+    ).to_struct()
+    # Lists of one length are a reshape; the padding is cut off afterwards.
+    padded = np.minimum(starts_of(ranking.sizes)[:-1, None] + np.arange(top), len(entries) - 1).ravel()
+    if len(entries) < gaps * top:
+        entries = entries.gather(padded) if len(entries) else entries.clear(gaps * top)
+    lists = entries.reshape((gaps, top)).arr.to_list()
+    return lists if (ranking.sizes == top).all() else lists.list.head(pl.lit(ranking.sizes))
+
+
+def _rounded(values: Floats, places: int) -> Floats:
+    return values.astype(np.float64).round(places)
+
+
+def _repeated(text: str, count: int) -> pl.Series:
+    return pl.Series([text]).new_from_index(0, count)

@@ -1,0 +1,76 @@
+"""The array types that the models share, and the decorators that compile their hot loops."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Bools = NDArray[np.bool_]
+Ints = NDArray[np.signedinteger[Any]]
+Floats = NDArray[np.floating[Any]]
+Keys = NDArray[np.uint64]
+Rows = NDArray[Any]  # a structured array
+Row = Any  # one element of it, read by attribute inside kernels
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# No reassociation: it would let a sum depend on where its terms fall in a batch.
+_OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call. It may neither allocate nor return an array.
+
+    Without reference counts, passing a tuple of arrays costs nothing.
+    """
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class Sparse(NamedTuple):
+    """Compressed rows: row `r` holds `columns[starts[r]:starts[r + 1]]`, with their `values`."""
+
+    starts: Ints  # int64
+    columns: Ints  # int32
+    values: Floats  # float32
+
+
+def starts_of(sizes: Ints) -> Ints:
+    starts = np.zeros(len(sizes) + 1, np.int64)
+    np.cumsum(sizes, out=starts[1:])
+    return starts
+
+
+def owners(starts: Ints) -> Ints:
+    """The row that each element of a compressed layout belongs to."""
+    return np.repeat(np.arange(len(starts) - 1, dtype=np.int32), np.diff(starts))
+
+
+def distinct(values: NDArray[Any]) -> NDArray[Any]:
+    """Sorted distinct values. Sorting is several times faster than the hashing in `np.unique`."""
+    ordered = np.sort(values)
+    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+
+
+def transpose(matrix: Sparse, width: int) -> Sparse:
+    """The transpose of a matrix with `width` columns. Its rows come out sorted."""
+    starts = starts_of(np.bincount(matrix.columns, minlength=width))
+    result = Sparse(starts, np.empty_like(matrix.columns), np.empty_like(matrix.values))
+    _scatter(matrix, result, starts.copy())
+    return result
+
+
+@kernel
+def _scatter(matrix: Sparse, result: Sparse, cursor: Ints) -> None:
+    for row in range(len(matrix.starts) - 1):
+        for entry in range(matrix.starts[row], matrix.starts[row + 1]):
+            column = matrix.columns[entry]
+            result.columns[cursor[column]] = row
+            result.values[cursor[column]] = matrix.values[entry]
+            cursor[column] += 1

@@ -1,0 +1,93 @@
+"""What the models say about gaps and homes."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.models.arrays import Bools, Floats, Ints, Keys, Rows
+from sojourn.models.keys import mix
+from sojourn.models.trajectories import Trajectories
+
+SUGGESTION = np.dtype(
+    [("venue", "<u8"), ("lat_e7", "<i4"), ("lon_e7", "<i4"), ("score", "<f4"), ("reason", "u1")]
+)
+
+
+class Reason(IntEnum):
+    """Why a venue is suggested. Records spell the name out in lower case."""
+
+    OFTEN_VISITED = 0
+    USUAL_AT_THIS_HOUR = 1
+    VISITED_RECENTLY = 2
+    PART_OF_A_ROUTINE = 3
+    ON_THE_WAY = 4
+    NEAR_USUAL_PLACES = 5
+    POPULAR_NEARBY = 6
+    OTHERS_GO_THERE_NEXT = 7
+    LIKED_BY_SIMILAR_USERS = 8
+    LIKED_BY_FRIENDS = 9
+    ASSOCIATED_WITH_THE_START = 10
+    DECODED_BY_THE_HMM = 11
+    NEARBY = 12
+
+
+class Pairs(NamedTuple):
+    """Consecutive check-ins."""
+
+    user: Keys
+    opening: Rows
+    closing: Rows
+
+    @classmethod
+    def between(cls, trajectories: Trajectories, opening: Ints, closing: Ints) -> "Pairs":
+        users, checkins = trajectories.users, trajectories.checkins
+        return cls(users[trajectories.users_of(closing)], checkins.take(opening), checkins.take(closing))
+
+    def ids(self) -> Keys:
+        """Two words for each pair, which depend on the user and both ends alone."""
+        state = self.user[:, None] ^ np.array([0, 0x5DEECE66D], np.uint64)
+        for end in (self.opening, self.closing):
+            state = mix(mix(state, end["time"][:, None]), end["venue"][:, None])
+        return state
+
+
+class Verdicts(NamedTuple):
+    probability: Floats  # that the pair hides a visit
+    expected_seconds: Floats  # for the move with no stop
+    alert: Bools
+
+
+class Ranking(NamedTuple):
+    """Gap `g` has `suggestions[g, :sizes[g]]`, best first."""
+
+    sizes: Ints
+    suggestions: Rows
+
+    @classmethod
+    def blank(cls, gaps: int, top: int) -> "Ranking":
+        return cls(np.zeros(gaps, np.int32), np.zeros((gaps, top), SUGGESTION))
+
+
+class Predictions(NamedTuple):
+    venues: Ranking
+    unseen: Ranking  # among the venues that the user has never published
+
+
+class Findings(NamedTuple):
+    """Gaps in order of closing time, one element of each part per gap."""
+
+    pairs: Pairs
+    verdicts: Verdicts
+    predictions: Predictions
+    model: str
+
+
+class Homes(NamedTuple):
+    user: Keys
+    lat: Floats
+    lon: Floats
+    radius_km: Floats  # holds the home 80% of the time
+    localness: Floats
+    checkins: Ints
+    venue: Keys  # the venue that is probably the home itself; 0 when the home is a point

@@ -1,0 +1,35 @@
+"""A prediction must not give away somebody else's place."""
+
+import numpy as np
+
+from sojourn.models.arrays import Keys
+from sojourn.models.census import Census
+from sojourn.models.keys import ABSENT, find_all
+from sojourn.models.method import Privacy
+from sojourn.models.roles import Role
+
+# Without a category, a venue counts as a home when one visitor has this many check-ins there,
+# makes this share of them all, and has no venue that they visit more.
+_HOME_CHECKINS = 5
+_HOME_SHARE = 0.6
+# Whoever checks in at a home at least this share as often as its top visitor lives there too.
+_RESIDENT_SHARE = 0.5
+
+
+def protect(census: Census, estimated_homes: Keys) -> Privacy:
+    """Hide venues with a single visitor from everybody else, and homes from all but their residents."""
+    venues, visits = census.venues, census.visits
+    most = np.zeros(len(venues), np.float32)
+    np.maximum.at(most, visits.columns, visits.values)
+
+    favourite = np.repeat(np.maximum.reduceat(visits.values, visits.starts[:-1]), np.diff(visits.starts))
+    loyal = np.flatnonzero(visits.values >= np.maximum(favourite, _HOME_CHECKINS))
+    haunts = visits.columns[loyal]
+    dominated = haunts[visits.values[loyal] >= _HOME_SHARE * venues["checkins"][haunts]]
+    estimated = find_all(census.venue_table, estimated_homes)
+
+    home = venues["role"] == Role.HOME
+    home[dominated[venues["role"][dominated] == Role.UNKNOWN]] = True
+    home[estimated[estimated != ABSENT]] = True
+    guest = visits.values < (_RESIDENT_SHARE * most * home)[visits.columns]
+    return Privacy(shared=(venues["visitors"] >= 2) & ~home, barred=guest)

@@ -1,0 +1,1 @@
+"""Sojourn: gaps, hidden venues and homes from check-in feeds."""

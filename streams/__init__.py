@@ -1,0 +1,1 @@
+"""The engine and its two drivers: replay from a file, and Faust from Kafka."""

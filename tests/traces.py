@@ -1,0 +1,37 @@
+"""Small traces written by hand, and the way to the real ones."""
+
+import os
+from pathlib import Path
+
+import polars as pl
+import pytest
+
+from sojourn.infra.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA, build_trace
+from sojourn.models.census import take_survey
+
+SHARED = Path(__file__).parents[2] / "shared"
+
+
+def missing(reason):
+    """Skip on a developer's machine; in CI everything must be there."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def shared(relative):
+    path = SHARED / relative
+    if not path.exists():
+        missing(f"needs {relative} in a folder named shared beside the project")
+    return path
+
+
+def trace_of(rows, friends=()):
+    """Rows are (user, seconds, lat, lon, venue), then optionally the category and the UTC offset."""
+    padded = [(*row, None, None)[:7] for row in rows]
+    return build_trace(
+        pl.DataFrame(padded, CHECKIN_SCHEMA, orient="row"),
+        pl.DataFrame(list(friends), FRIENDSHIP_SCHEMA, orient="row"),
+    )
+
+
+def survey_of(trace):
+    return take_survey(trace.trajectories, trace.friendships)
