@@ -1,0 +1,81 @@
+"""When people go out, to which part of town, and for what."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.models.arrays import Bools, Ints, starts_of
+from sojourn.models.simulation.cities import CITIES, Districts
+from sojourn.models.simulation.kinds import HOME, HOTEL, KINDS, OFFICE, STATION, draw_hours, draw_kinds
+from sojourn.models.simulation.people import People
+from sojourn.models.trajectories import DAY, HOUR
+
+FIRST_MONDAY = 1_704_067_200  # 1 January 2024
+
+_STOPS_PER_OUTING = 1.9
+_SHORTEST_STAY = 180
+_OUT_IN_TOWN = 0.25
+_TIME_BITS = 33
+
+
+class Stops(NamedTuple):
+    """Visits that have no venue yet, sorted by user and time."""
+
+    user: Ints
+    time: Ints
+    kind: Ints
+    area: Ints  # the district that the user is in or near
+
+
+def plan_stops(districts: Districts, people: People, rng: np.random.Generator) -> Stops:
+    user = np.repeat(np.arange(len(people.visits), dtype=np.int32), people.visits)
+    sets_out = rng.random(len(user)) < 1 / _STOPS_PER_OUTING
+    sets_out[starts_of(people.visits)[:-1]] = True
+    outing = np.cumsum(sets_out, dtype=np.int32) - 1
+
+    departure, area, away = _plan_outings(districts, people, user[sets_out], rng)
+    elapsed = np.cumsum(rng.lognormal(np.log(0.8 * HOUR), 0.9, len(user)).astype(np.int64))
+    local = (departure - elapsed[sets_out])[outing] + elapsed
+    kind = draw_kinds(_on_weekend(local // DAY), local // HOUR % 24, rng)
+    area, away = area[outing], away[outing]
+
+    kind[away & (kind == HOME)] = HOTEL
+    kind[away & (kind == OFFICE)] = rng.integers(STATION, len(KINDS), (away & (kind == OFFICE)).sum())
+    for place, district in ((HOME, people.home), (OFFICE, people.work)):
+        area[kind == place] = district[user[kind == place]]
+    unshared = (kind == HOME) & ~people.checks_in_at_home[user]
+    kind[unshared] = rng.integers(STATION, len(KINDS), unshared.sum())
+
+    time = FIRST_MONDAY + local - 60 * CITIES["offset"].astype(np.int32)[area // districts.per_city]
+    order, time = _one_at_a_time(user, time)
+    return Stops(user, time, kind[order], area[order])
+
+
+def _plan_outings(
+    districts: Districts, people: People, user: Ints, rng: np.random.Generator
+) -> tuple[Ints, Ints, Bools]:
+    """Each outing's start in local seconds, its district, and whether it is part of a trip."""
+    day = people.first_day[user] + rng.integers(people.days[user])
+    weekend = _on_weekend(day)
+    hour = draw_hours(weekend, rng).astype(np.int64)
+    into_trip = day - people.trip_day[user]
+    away = (into_trip >= 0) & (into_trip < people.trip_days[user])
+
+    at_work = (weekend == 0) & (hour >= 9) & (hour < 18)
+    area = np.where(at_work, people.work[user], people.home[user])
+    downtown = np.where(away, people.destination[user], area - area % districts.per_city)
+    in_town = away | (~at_work & (hour >= 9) & (rng.random(len(user)) < _OUT_IN_TOWN))
+    area = np.where(in_town, downtown, area).astype(np.int32)
+    return day * DAY + hour * HOUR + rng.integers(-HOUR // 2, HOUR // 2, len(user)), area, away
+
+
+def _on_weekend(day: Ints) -> Ints:
+    return (day % 7 >= 5).astype(np.int8)
+
+
+def _one_at_a_time(user: Ints, time: Ints) -> tuple[Ints, Ints]:
+    """The order of each user's stops, and their times, put off where two would collide."""
+    moment = user.astype(np.int64) << _TIME_BITS | time
+    order = np.argsort(moment, kind="stable")
+    stays = _SHORTEST_STAY * np.arange(len(moment))
+    return order, (np.maximum.accumulate(moment[order] - stays) + stays) & ((1 << _TIME_BITS) - 1)
