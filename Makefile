@@ -1,35 +1,52 @@
 PYTHON ?= python3
-BIN := .venv/bin
+SOURCE := models infra streams sojourn
 # mypy and import-linter do not follow setuptools' folder mapping, so they read a tree of links.
 TREE := build/tree
 
-.PHONY: install demo test lint bench
+.PHONY: install demo test bench lint style types imports tree
 
-install: .venv/installed .venv/compiled
+install: .venv/development .venv/kernels
 
-demo: install
-	$(BIN)/sojourn demo
+demo: .venv/runtime .venv/kernels
+	@.venv/bin/sojourn demo
 
 test: install
-	$(BIN)/pytest
+	.venv/bin/pytest
 
 bench: install
-	$(BIN)/python -m benchmarks
+	.venv/bin/python -m benchmarks $(NAMES)
 
-lint: install
-	$(BIN)/ruff check .
-	$(BIN)/ruff format --check .
-	rm -rf $(TREE) && mkdir -p $(TREE)/sojourn
-	ln -s $(abspath models infra streams $(filter-out %__pycache__,$(wildcard sojourn/*))) $(TREE)/sojourn
-	cd $(TREE) && $(abspath $(BIN))/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p sojourn
-	cd $(TREE) && $(abspath $(BIN))/lint-imports --config ../../pyproject.toml --no-cache
+lint: style types imports
 
-.venv/installed: pyproject.toml
-	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable '.[dev]'
-	touch $@
+style: install
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+
+types: install tree
+	cd $(TREE) && ../../.venv/bin/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p sojourn
+
+imports: install tree
+	cd $(TREE) && ../../.venv/bin/lint-imports --config ../../pyproject.toml --no-cache --no-logo
+
+tree:
+	@rm -rf $(TREE) && mkdir -p $(TREE)/sojourn
+	@ln -s $(addprefix ../../../,$(filter-out sojourn %__pycache__,$(SOURCE) $(wildcard sojourn/*))) $(TREE)/sojourn
+
+.venv/bin/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("needs Python 3.11 or later: set PYTHON")'
+	$(PYTHON) -m venv .venv
+
+PIP_INSTALL := .venv/bin/python -m pip install --quiet --disable-pip-version-check --editable
+
+.venv/runtime: pyproject.toml | .venv/bin/pip
+	$(PIP_INSTALL) .
+	@touch $@
+
+.venv/development: pyproject.toml | .venv/bin/pip
+	$(PIP_INSTALL) '.[dev]'
+	@touch $@ .venv/runtime
 
 # numba notices a change to a kernel's own file, but not to the files of the kernels that it calls.
-.venv/compiled: $(shell find models -name '*.py') | .venv/installed
-	find models -name '*.nb[ic]' -delete
-	touch $@
+.venv/kernels: $(shell find models -name '*.py') | .venv/bin/pip
+	@find $(SOURCE) -name '*.nb[ic]' -delete
+	@touch $@
