@@ -64,3 +64,129 @@ class SimulationSettings(Struct, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=1, le=10_000_000)] | None,
         Meta(description="public venues, visited or not (default: one for 5 check-ins)"),
     ] = None
+
+
+class WebhookSettings(Struct, frozen=True, kw_only=True):
+    """Alerts by webhook."""
+
+    webhook_url: Annotated[str, Meta(description="POST each alert, with its prediction, to this URL")] = ""
+    webhook_secret: Annotated[str, Meta(description="signs each POST: whsec_ and 24 or more bytes in base64")] = ""
+    webhook_threshold: Annotated[
+        float, Meta(ge=0, le=1, description="send only the alerts with at least this probability")
+    ] = 0.0
+    webhook_cooldown_minutes: Annotated[
+        float, Meta(ge=0, le=10_080, description="send at most one alert for a user in this long")
+    ] = 0.0
+
+    def __post_init__(self) -> None:
+        if self.webhook_url and not re.fullmatch(r"https?://[^\s/?#]\S*", self.webhook_url):
+            raise SojournError("--webhook-url: expected a URL that starts with https:// or http://")
+        secret = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?"
+        if self.webhook_url and not re.fullmatch(secret, self.webhook_secret):
+            raise SojournError("--webhook-secret: needs a key such as whsec_$(openssl rand -base64 32)")
+
+
+class EvaluationSettings(Struct, frozen=True, kw_only=True):
+    """The experiment."""
+
+    seed: Annotated[int, Meta(ge=0, description="the same seed withholds the same check-ins")] = 0
+    sample: Annotated[
+        int, Meta(ge=1, description="score the venues of at most this many users; models still see them all")
+    ] = 1000
+
+
+DateOrder = Literal["auto", "day-first", "month-first"]
+
+
+class InputFlags(Struct, frozen=True, kw_only=True):
+    """How files are read."""
+
+    friends: Annotated[str | None, Meta(description="a file of friendships")] = None
+    venues: Annotated[str | None, Meta(description="a file of venue positions, which win over the rows'")] = None
+    timezone: Annotated[
+        str | None,
+        Meta(description="of times with no zone: a name such as Asia/Tokyo, or 'local' (default: UTC)"),
+    ] = None
+    date_order: Annotated[DateOrder, Meta(description="of dates such as 03/04/2012")] = "auto"
+
+    def __post_init__(self) -> None:
+        if self.timezone and self.timezone.casefold() not in ("local", "utc"):
+            from zoneinfo import available_timezones
+
+            if self.timezone not in available_timezones():
+                raise SojournError("--timezone: expected local, UTC or a name such as America/New_York")
+
+
+class InputSettings(InputFlags, frozen=True, kw_only=True):
+    """The flags, and the name of the column that holds a field where it is not a usual one."""
+
+    columns: dict[str, str] = {}
+
+
+OutputFormat = Literal["jsonl", "csv", "parquet", "geojson"]
+
+
+class OutputSettings(Struct, frozen=True, kw_only=True):
+    """Where results go."""
+
+    out: Annotated[str, Meta(description="the folder for the results")] = "sojourn-out"
+    format: Annotated[OutputFormat, Meta(description="written beside the JSON Lines")] = "jsonl"
+
+
+class ServiceSettings(Struct, frozen=True, kw_only=True):
+    """Kafka and Redis."""
+
+    kafka: Annotated[str, Meta(description="brokers, as host:port separated by commas")] = "127.0.0.1:9092"
+    redis: Annotated[
+        str, Meta(description="a server or cluster node, as redis://:PASSWORD@HOST:PORT; rediss:// for TLS")
+    ] = "redis://127.0.0.1:6379"
+    prefix: Annotated[
+        str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,99}\Z", description="names topics, groups and keys")
+    ] = "sojourn"
+    partitions: Annotated[
+        Annotated[int, Meta(ge=1, le=1024)] | None,
+        Meta(description="partitions of each new topic, and so the most workers with work (default: 8)"),
+    ] = None
+    topic_days: Annotated[float, Meta(gt=0, description="how long each new topic keeps a record")] = 7.0
+    kafka_tls: Annotated[bool, Meta(description="speak TLS to the brokers")] = False
+    kafka_ca_file: Annotated[str, Meta(description="trust these authorities, in PEM; implies TLS")] = ""
+    kafka_cert_file: Annotated[str, Meta(description="client certificate and key, in PEM; implies TLS")] = ""
+    kafka_username: Annotated[str, Meta(description="log in with SASL")] = ""
+    kafka_password: Annotated[str, Meta(description="best given as SOJOURN_KAFKA_PASSWORD")] = ""
+    kafka_mechanism: Annotated[
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Meta(description="the SASL mechanism")
+    ] = "SCRAM-SHA-512"
+
+    def __post_init__(self) -> None:
+        if not all(re.fullmatch(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?", one) for one in self.kafka.split(",")):
+            raise SojournError("--kafka: expected host:port, or several separated by commas")
+        if bool(self.kafka_username) != bool(self.kafka_password):
+            raise SojournError("--kafka-username and --kafka-password go together")
+
+    def __repr__(self) -> str:
+        return f"ServiceSettings(prefix={self.prefix!r})"  # the other fields may hold passwords
+
+    def topic(self, name: str) -> str:
+        return f"{self.prefix}.{name}"
+
+
+class WorkerSettings(Struct, frozen=True, kw_only=True):
+    """The worker."""
+
+    refit_seconds: Annotated[float, Meta(gt=0, description="the pause between two refits")] = 60.0
+    retention_days: Annotated[
+        Annotated[float, Meta(gt=0)] | None,
+        Meta(description="erase check-ins that are older than this (default: keep them)"),
+    ] = None
+    cache_mb: Annotated[int, Meta(ge=0, description="memory for cached trajectories")] = 512
+    session_seconds: Annotated[
+        float, Meta(ge=1, le=300, description="a worker that is silent this long loses its partitions")
+    ] = 6.0
+    stall_seconds: Annotated[
+        float, Meta(ge=2, description="the health check fails after this long without progress")
+    ] = 20.0
+    metrics_host: Annotated[str, Meta(description="the address of /healthz and /metrics")] = "127.0.0.1"
+    metrics_port: Annotated[int, Meta(ge=0, le=65535, description="their port (default: a free one)")] = 0
+    accept_loss: Annotated[
+        bool, Meta(description="carry on when Redis lacks check-ins that Kafka no longer has")
+    ] = False

@@ -1,0 +1,79 @@
+"""The output folder. Results are private, and replace earlier ones only once they are complete."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+from sojourn.infra.errors import SojournError
+
+# Lists the files that a run wrote. No other file is ever replaced or removed.
+MANIFEST = ".sojourn-files"
+_STAGING = ".sojourn-partial-"
+
+
+def check_folder(folder: Path, names: list[str]) -> None:
+    """Refuse a folder where these files cannot be written without harm."""
+    if folder.exists() and not folder.is_dir():
+        raise SojournError(f"{folder} is not a folder")
+    for name in sorted({*names} - _written_before(folder)):
+        if os.path.lexists(folder / name):
+            raise SojournError(
+                f"{folder / name} was not written by Sojourn: move it, or choose another folder"
+            )
+
+
+@contextmanager
+def output_folder(folder: Path, names: list[str]) -> Iterator[Path]:
+    """Gives a folder to write these files in. They move to `folder` only if nothing is raised."""
+    try:
+        check_folder(folder, names)
+        is_new = not folder.exists()
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
+        try:
+            yield staging
+            check_folder(folder, names)
+            _publish(staging, folder, names)
+        finally:
+            shutil.rmtree(staging, ignore_errors=True)
+            if is_new:
+                with suppress(OSError):
+                    folder.rmdir()
+    except OSError as error:
+        raise SojournError(f"cannot write to {folder}: {error.strerror or error}") from None
+
+
+def create(path: Path) -> BinaryIO:
+    """A new file that only its owner can read."""
+    return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
+
+
+def _publish(staging: Path, folder: Path, names: list[str]) -> None:
+    """Swap the files by renaming alone, which is quick and can be undone."""
+    with create(staging / MANIFEST) as manifest:
+        manifest.write("".join(f"{name}\n" for name in names).encode())
+    earlier = [name for name in (*_written_before(folder), MANIFEST) if (folder / name).is_file()]
+    moves = [(folder / name, staging / f"earlier-{name}") for name in earlier]
+    moves += [(staging / name, folder / name) for name in (MANIFEST, *names)]
+    try:
+        for source, target in moves:
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                target.rename(source)
+        raise
+    # A run that was killed outright leaves its partial results behind.
+    for partial in folder.glob(f"{_STAGING}*"):
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def _written_before(folder: Path) -> set[str]:
+    if not (folder / MANIFEST).is_file():
+        return set()
+    listed = (folder / MANIFEST).read_text(errors="replace").splitlines()
+    return {path.name for path in folder.iterdir()}.intersection(listed) - {MANIFEST}

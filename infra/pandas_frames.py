@@ -1,0 +1,42 @@
+"""pandas frames to polars and back. Neither pandas nor pyarrow is a dependency."""
+
+import sys
+from typing import Any
+
+import polars as pl
+
+
+def is_pandas(value: object) -> bool:
+    pandas = sys.modules.get("pandas")
+    return pandas is not None and isinstance(value, pandas.DataFrame)
+
+
+def from_pandas(frame: Any) -> pl.DataFrame:
+    """A named index counts as a column."""
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(levels) if levels else frame
+    return pl.DataFrame({str(name): _series(column) for name, column in frame.items()})
+
+
+def to_pandas(frame: pl.DataFrame) -> Any:
+    import pandas as pd
+
+    try:
+        return frame.to_pandas()
+    except ImportError:
+        columns = pd.DataFrame({column.name: column.to_numpy() for column in frame})
+        times = [name for name, kind in frame.schema.items() if kind == pl.Datetime]
+        return columns.assign(**{name: columns[name].dt.tz_localize("UTC") for name in times})
+
+
+def _series(column: Any) -> pl.Series:
+    if getattr(column.dtype, "tz", None):
+        return pl.Series(column.dt.tz_convert(None).to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
+    if column.dtype.kind != "O" or getattr(column.dtype, "storage", None) == "pyarrow":
+        try:
+            return pl.Series(column.rename(None))
+        except ImportError:
+            pass
+    # As text, a column that mixes types keeps its ids exact, and a shapely point is well-known text.
+    texts = pl.Series(list(map(str, column.tolist())), dtype=pl.String)
+    return texts.set(pl.Series(column.isna().to_numpy()), None)

@@ -1,0 +1,170 @@
+"""Which column holds which field: by its name, or by its place in the layouts that have no header."""
+
+import re
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from sojourn.infra.errors import SojournError
+
+# Names without case, spaces or punctuation, the likeliest first.
+_USER = "userid uid user username useridentifier userkey personid memberid participantid customerid deviceid"
+_VENUE = "venueid poiid placeid locid locationid spotid businessid poi venue place spot loc vid"
+_TIME = (
+    "timestamp datetime checkintime checkintimestamp checkindatetime checkedinat time createdat startedat"
+    " trackedat starttime eventtime visittime visitedat unixtime unixtimestamp epoch epochseconds epochms"
+    " timestampms ts hour checkindate date day"
+)
+_POSITION = {
+    "lat": "geometrylat lat latitude venuelat poilat locationlat y",
+    "lon": "geometrylon lon lng longitude long venuelon venuelng poilon locationlon locationlng x",
+    "point": "geom geometry wkt point",
+}
+_CATEGORY = (
+    "category venuecategory venuecategoryname categoryname poicategory poicatname spotcateg catname cat"
+)
+_OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset offset"
+_ZONE_WORDS = re.compile("utc|gmt|local")
+
+
+class Kind(NamedTuple):
+    """One kind of file."""
+
+    names: Mapping[str, str]  # each field's usual names
+    layouts: Mapping[int, str]  # without a header, the fields of a file with so many columns
+    required: tuple[str, ...]
+
+
+CHECKINS = Kind(
+    {
+        "user_id": _USER,
+        "timestamp": _TIME,
+        "date": "",
+        "venue_id": _VENUE,
+        **_POSITION,
+        "category": _CATEGORY,
+        "utc_offset_minutes": _OFFSET,
+    },
+    {
+        3: "user_id venue_id timestamp",  # Liu et al. 2017
+        4: "user_id venue_id timestamp utc_offset_minutes",  # Foursquare, TIST 2015
+        5: "user_id timestamp lat lon venue_id",  # SNAP
+        6: "user_id timestamp lat lon venue_id category",
+        7: "user_id timestamp lat lon venue_id category utc_offset_minutes",
+        8: "user_id venue_id - category lat lon utc_offset_minutes timestamp",  # Foursquare, TSMC 2014
+    },
+    ("user_id", "timestamp"),
+)
+VENUES = Kind(
+    {"venue_id": f"{_VENUE} id", **_POSITION, "category": _CATEGORY},
+    {3: "venue_id lat lon", 4: "venue_id lat lon category", 5: "venue_id lat lon category -"},
+    ("venue_id", "lat", "lon"),
+)
+HOMES = Kind(
+    {
+        **_POSITION,
+        "user_id": f"{_USER} id",
+        "lat": f"homelat homelatitude {_POSITION['lat']}",
+        "lon": f"homelon homelng homelongitude {_POSITION['lon']}",
+    },
+    {3: "user_id lat lon"},
+    ("user_id", "lat", "lon"),
+)
+FRIENDSHIPS = Kind(
+    {
+        "user_id": f"firstuserid userid1 user1id user1 uid1 usera source src from fromnodeid {_USER}",
+        "friend_id": "friendid friend seconduserid userid2 user2id user2 uid2 userb target dst to tonodeid",
+    },
+    {2: "user_id friend_id"},
+    ("user_id", "friend_id"),
+)
+_KINDS = (CHECKINS, VENUES, HOMES, FRIENDSHIPS)
+_FIELDS = list(dict.fromkeys(field for kind in _KINDS for field in kind.names))
+_KNOWN = {name for kind in _KINDS for names in kind.names.values() for name in names.split()}
+
+
+def is_known(name: str) -> bool:
+    return _plain(name) in _KNOWN or _ZONE_WORDS.sub("", _plain(name)) in _TIME.split()
+
+
+def zone_word(name: str) -> str | None:
+    """What a time column's name says of its zone: "utc", "local" or nothing."""
+    word = _ZONE_WORDS.search(_plain(name))
+    return word[0].replace("gmt", "utc") if word else None
+
+
+def find_columns(
+    kind: Kind, names: Sequence[str], has_header: bool, chosen: Mapping[str, str]
+) -> dict[str, int]:
+    """The column of each field that is there. `chosen` holds the user's own `--column` choices."""
+    if unknown := chosen.keys() - _FIELDS:
+        raise SojournError(f"--column: {min(unknown)!r} is not one of {', '.join(_FIELDS)}")
+    columns = _chosen_columns(kind, names, chosen)
+    if has_header:
+        columns = _by_name(kind, names, columns)
+    elif not columns:
+        fields = kind.layouts.get(len(names), "").split()
+        columns = {field: column for column, field in enumerate(fields) if field != "-"}
+    present = {*columns, *(("lat", "lon") if "point" in columns else ())}
+    for field in kind.required:
+        if field not in present:
+            raise missing_column(field, names, has_header)
+    return columns
+
+
+def missing_column(field: str, names: Sequence[str], has_header: bool, advice: str = "") -> SojournError:
+    if not has_header:
+        found, option = f"the {len(names)} columns, which have no header", f"--column {field}=NUMBER"
+    else:
+        found, option = ", ".join(repr(name[:30]) for name in names[:20]), f"--column {field}=NAME"
+    return SojournError(f"no {field} column among {found}: {advice}name it with {option}")
+
+
+def _chosen_columns(kind: Kind, names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
+    """Every choice must be in the check-in file; the other files take those that they have."""
+    columns = {}
+    folded = [name.casefold() for name in names]
+    for field, name in chosen.items():
+        if field in kind.names and name.casefold() in folded and (kind is CHECKINS or not name.isdigit()):
+            columns[field] = names.index(name) if name in names else folded.index(name.casefold())
+        elif field in kind.names and kind is CHECKINS:
+            raise SojournError(f"--column {field}={name}: there is no such column")
+    return columns
+
+
+def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int]) -> dict[str, int]:
+    columns = dict(chosen)
+    for field, usual in kind.names.items():
+        if field == "date" and "timestamp" in columns:
+            usual = _date_partners(names[columns["timestamp"]])
+        ranks = {
+            column: rank
+            for column, name in enumerate(names)
+            if column not in columns.values() and (rank := _rank(name, usual.split(), field))
+        }
+        best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
+        if field in columns or not best:
+            continue
+        if len(best) > 1:
+            rivals = " and ".join(repr(names[column]) for column in best[:2])
+            raise SojournError(f"both {rivals} could be {field}: rename one, or choose with --column")
+        columns[field] = best[0]
+    return columns
+
+
+def _rank(name: str, usual: list[str], field: str) -> tuple[int, int] | None:
+    """How well a name fits; lower is better. A UTC time wins over any other, and a local one loses."""
+    plain, zone = _plain(name), 0
+    if field == "timestamp":
+        zone = ["utc", None, "local"].index(zone_word(name))
+        plain = _ZONE_WORDS.sub("", plain) or ("time" if zone == 0 else "")
+    return (zone, usual.index(plain)) if plain in usual else None
+
+
+def _date_partners(time_name: str) -> str:
+    """The names that a column of dates may have, beside this column of times."""
+    return re.sub("time|hour", "date", _plain(time_name)) + " date day"
+
+
+def _plain(name: str) -> str:
+    """The name without case, punctuation or a unit in brackets."""
+    return re.sub(r"[(\[](?!utc|gmt|local).*?[)\]]|[\W_]", "", name[:100].casefold())

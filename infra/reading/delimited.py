@@ -1,0 +1,148 @@
+"""CSV, TSV and psql's tables, with or without a header."""
+
+import csv
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple, TextIO
+
+import numpy as np
+import polars as pl
+
+from sojourn.infra.reading.columns import is_known
+from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
+from sojourn.infra.reading.table import Table
+from sojourn.models.arrays import Ints
+
+BLOCK_CHARACTERS = 8_000_000
+_HEAD_LINES = 60
+_DELIMITERS = [",", ";", "\t", "|", " "]
+# Empty rows, and the rule and footer that psql and mysql print.
+_FURNITURE = r'^(?:[-+=\s,;|"]*|\(\d+ rows?\)\s*)$'
+_UNIT_SEPARATOR = "\x1f"
+
+
+class Heading(NamedTuple):
+    delimiter: str
+    names: list[str]
+    header: str | None  # as written, since joined files repeat it
+    skipped_lines: int
+
+
+class TextBlock(NamedTuple):
+    names: list[str]
+    delimiter: str
+    lines: Ints
+    records: pl.Series
+
+    def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
+        too_long = self.records.str.len_bytes() > MAX_RECORD_BYTES
+        cells = _split(self.records.set(too_long, ""), self.delimiter)
+        extra = cells.list.len() > len(self.names)
+        if extra.any():
+            extra = cells.list.slice(len(self.names)).list.join("").str.strip_chars() != ""
+        picked = {
+            field: cells.list.get(column, null_on_oob=True).str.strip_chars()
+            for field, column in columns.items()
+        }
+        checks = [(Fault.TOO_LONG, too_long.to_numpy()), (Fault.EXTRA_CELLS, extra.to_numpy())]
+        return pl.DataFrame(picked), checks
+
+    def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
+        return self.lines[rows], self.records.gather(rows)
+
+
+def delimited_table(name: str, text: Callable[[], TextIO]) -> Table:
+    heading = _read_heading(text())
+    return Table(name, lambda: _blocks(text(), heading), heading.header is not None)
+
+
+def _read_heading(text: TextIO) -> Heading:
+    """Find the header under any title. Without one, the columns are numbered."""
+    from clevercsv import Detector
+
+    head = [text.readline().rstrip("\n")[:MAX_RECORD_BYTES] for _ in range(_HEAD_LINES)]
+    lines = {number: line for number, line in enumerate(head) if not re.match(_FURNITURE, line)}
+    sample = "\n".join(line[:1000] for line in lines.values())
+    dialect = Detector().detect(sample, delimiters=_DELIMITERS)
+    delimiter = (dialect and dialect.delimiter) or ","
+    rows = {number: _trimmed(_cells(line, delimiter)) for number, line in lines.items()}
+    if not rows:
+        return Heading(delimiter, [], None, 0)
+
+    width = Counter(map(len, rows.values())).most_common(1)[0][0]
+    first = next(number for number, row in rows.items() if len(row) == width)
+    headers = [number for number, row in rows.items() if len(row) >= min(width, 3) and _names_fields(row)]
+    # Any two words may be a pair of friends, but wider data always has a time or a position.
+    if width > 2 and not any(cell.lstrip("+-")[:1].isdigit() for cell in rows[first]):
+        headers.append(first)
+    if headers:
+        names = [cell.strip() for cell in _cells(lines[headers[0]], delimiter)]
+        return Heading(delimiter, names, lines[headers[0]], headers[0] + 1)
+    comments = next((number for number, line in lines.items() if not line.startswith("#")), _HEAD_LINES)
+    return Heading(delimiter, [str(column + 1) for column in range(width)], None, comments)
+
+
+def _names_fields(row: list[str]) -> bool:
+    return sum(map(is_known, row)) >= 2
+
+
+def _trimmed(cells: list[str]) -> list[str]:
+    """The cells without padding, and without the empty ones at the end."""
+    return _UNIT_SEPARATOR.join(map(str.strip, cells)).rstrip(_UNIT_SEPARATOR).split(_UNIT_SEPARATOR)
+
+
+def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
+    for _ in range(heading.skipped_lines):
+        text.readline()
+    line = heading.skipped_lines + 1
+    while heading.names:
+        records = _records(_read_block(text), heading.delimiter)
+        heights = records.str.count_matches("\n", literal=True).to_numpy().astype(np.int64) + 1
+        lines = line + np.cumsum(heights) - heights
+        data = ~records.str.contains(_FURNITURE) & (records != (heading.header or ""))
+        yield TextBlock(heading.names, heading.delimiter, lines[data.to_numpy()], records.filter(data))
+        if len(records) == 1:
+            return
+        line = lines[-1]
+
+
+def _read_block(text: TextIO) -> str:
+    """Whole lines, read on while a quoted cell is open."""
+    block = text.read(BLOCK_CHARACTERS) + text.readline()
+    quotes, rest = block.count('"'), ""
+    while quotes % 2 and len(rest) < MAX_RECORD_BYTES and (line := text.readline()):
+        quotes, rest = quotes + line.count('"'), rest + line
+    return block + rest
+
+
+def _records(block: str, delimiter: str) -> pl.Series:
+    """A record is a line, unless a well-formed quoted cell holds a line break.
+
+    So a stray quote spoils one row, where a CSV parser would swallow the rows after it.
+    """
+    if '"' not in block:
+        return pl.Series([block]).str.split("\n").explode()
+    separator = f"\\x{ord(delimiter):02x}"
+    cell = f'(?: *"(?:[^"]|"")*" *|[^"\\n{separator}][^\\n{separator}]*|)'
+    record = f"(?:{cell}{separator})*{cell}\\n|.*\\n"
+    return pl.Series([block + "\n"]).str.extract_all(record).explode().str.strip_suffix("\n")
+
+
+def _split(records: pl.Series, delimiter: str) -> pl.Series:
+    if delimiter == " ":
+        records = records.str.strip_chars().str.replace_all("  +", " ")
+    quoted = records.str.contains('"', literal=True).arg_true()
+    if quoted.is_empty():
+        return records.str.split(delimiter)
+    unquoted = [_UNIT_SEPARATOR.join(_cells(record, delimiter)) for record in records.gather(quoted)]
+    plain = records.str.replace_all(delimiter, _UNIT_SEPARATOR, literal=True)
+    return plain.scatter(quoted, unquoted).str.split(_UNIT_SEPARATOR)
+
+
+def _cells(record: str, delimiter: str) -> list[str]:
+    """Python's reader would drop the rest of a row after a quote that is never closed."""
+    try:
+        return next(csv.reader([record], delimiter=delimiter, skipinitialspace=True, strict=True))
+    except csv.Error:
+        return record.split(delimiter)

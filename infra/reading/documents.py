@@ -1,0 +1,108 @@
+"""JSON Lines, JSON arrays and GeoJSON."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from typing import Any, TextIO
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
+from sojourn.infra.reading.table import BLOCK_ROWS, Table
+from sojourn.models.arrays import Ints
+
+UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+
+# Fractions keep their spelling, because an id may look like one.
+_decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
+_SCALARS = (str, int, type(None))
+
+
+class _FeatureCollection(msgspec.Struct):
+    features: list[msgspec.Raw]
+
+
+class JsonBlock:
+    """JSON objects, whose keys are the columns. `names` are the keys of earlier blocks."""
+
+    def __init__(self, values: Sequence[bytes | None], lines: Ints, names: Sequence[str] = ()) -> None:
+        self.values = values
+        self.lines = lines
+        self.decoded = [_fields(value) for value in values]
+        self.objects = [{} if isinstance(fields, Fault) else fields for fields in self.decoded]
+        self.names = list(dict.fromkeys([*names, *(key for fields in self.objects for key in fields)]))
+
+    def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
+        checks = [
+            (fault, np.array([fields is fault for fields in self.decoded], np.bool_))
+            for fault in (Fault.NO_VALUE, Fault.TOO_LONG, Fault.NOT_JSON)
+        ]
+        picked = []
+        for field, column in columns.items():
+            cells = [fields.get(self.names[column]) for fields in self.objects]
+            checks.append(
+                (Fault.WRONG_TYPE, np.array([type(cell) not in _SCALARS for cell in cells], np.bool_))
+            )
+            picked.append(
+                pl.Series(field, [None if cell is None else str(cell) for cell in cells], pl.String)
+            )
+        return pl.DataFrame(picked), checks
+
+    def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
+        return self.lines[rows], pl.Series([as_text(self.values[row]) for row in rows], dtype=pl.String)
+
+
+def as_text(value: bytes | None) -> str:
+    return (value or b"")[:MAX_RECORD_BYTES].decode(errors="replace")
+
+
+def is_json(text: Callable[[], TextIO]) -> bool:
+    return re.match(r'\s*(\{\s*"|\[\s*[{\]])', text().read(1000)) is not None
+
+
+def json_table(name: str, text: Callable[[], TextIO]) -> Table:
+    head = text().read(MAX_RECORD_BYTES).lstrip()
+    if not head.startswith("[") and not re.search(r'"features"\s*:\s*\[', head):
+        return Table(name, lambda: _blocks(line.strip().encode() for line in text()))
+    try:
+        document = msgspec.json.decode(text().read(), type=list[msgspec.Raw] | _FeatureCollection)
+    except UNDECODABLE as error:
+        raise SojournError(f"{name}: {error}") from None
+    items = document if isinstance(document, list) else document.features
+    return Table(name, lambda: _blocks(map(bytes, items)))
+
+
+def _blocks(values: Iterable[bytes]) -> Iterator[JsonBlock]:
+    numbered = ((line, value) for line, value in enumerate(values, 1) if value)
+    names: Sequence[str] = ()
+    while some := list(islice(numbered, BLOCK_ROWS)):
+        lines, texts = zip(*some, strict=True)
+        block = JsonBlock(texts, np.array(lines), names)
+        names = block.names
+        yield block
+
+
+def _fields(value: bytes | None) -> dict[str, Any] | Fault:
+    if not value:
+        return Fault.NO_VALUE
+    if len(value) > MAX_RECORD_BYTES:
+        return Fault.TOO_LONG
+    try:
+        fields = _decode_object(value)
+    except UNDECODABLE:
+        return Fault.NOT_JSON
+    return _feature_fields(fields) if fields.get("type") == "Feature" else fields
+
+
+def _feature_fields(feature: dict[str, Any]) -> dict[str, Any]:
+    """A feature's properties, and its point, which wins over any position among them."""
+    properties = feature.get("properties")
+    fields = properties if isinstance(properties, dict) else {}
+    match feature.get("geometry"):
+        case {"type": "Point", "coordinates": [lon, lat, *_]}:
+            return fields | {"geometry.lat": lat, "geometry.lon": lon}
+        case _:
+            return fields

@@ -1,0 +1,55 @@
+"""Frames and Parquet files, whose columns already have types."""
+
+import io
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import polars as pl
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.reading.rules import Checks
+from sojourn.infra.reading.table import Table
+from sojourn.models.arrays import Ints
+
+_BLOCK_ROWS = 1_000_000
+
+
+class FrameBlock(NamedTuple):
+    rows: pl.DataFrame
+    start: int
+
+    @property
+    def names(self) -> list[str]:
+        return self.rows.columns
+
+    def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
+        picked = {field: self.rows.to_series(column) for field, column in columns.items()}
+        for cells in picked.values():
+            if not _is_plain(cells.dtype):
+                raise SojournError(
+                    f"the column {cells.name!r} holds {cells.dtype}, not text, numbers or times"
+                )
+        return pl.DataFrame(picked), []
+
+    def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
+        plain = self.rows[rows, [name for name, kind in self.rows.schema.items() if _is_plain(kind)]]
+        return self.start + rows + 1, plain.to_struct().struct.json_encode()
+
+
+def frame_table(name: str, frame: pl.DataFrame) -> Table:
+    def blocks() -> Iterator[FrameBlock]:
+        for start in range(0, max(len(frame), 1), _BLOCK_ROWS):
+            yield FrameBlock(frame.slice(start, _BLOCK_ROWS), start)
+
+    return Table(name, blocks)
+
+
+def parquet_table(name: str, data: bytes) -> Table:
+    try:
+        return frame_table(name, pl.read_parquet(io.BytesIO(data)))
+    except pl.exceptions.PolarsError as error:
+        raise SojournError(f"{name}: {str(error).splitlines()[0]}") from None
+
+
+def _is_plain(kind: pl.DataType) -> bool:
+    return not (kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration))

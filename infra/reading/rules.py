@@ -1,0 +1,104 @@
+"""What makes a record valid, for files and live records alike."""
+
+from collections.abc import Mapping
+from enum import StrEnum
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sojourn.models.arrays import Bools, Floats
+from sojourn.models.trajectories import DAY
+
+MAX_RECORD_BYTES = 64 * 1024
+MAX_ID_BYTES = 256
+MAX_OFFSET_MINUTES = 18 * 60
+END_OF_TIME = 2**33
+
+
+class Fault(StrEnum):
+    """Why a record is rejected. It gets the first that applies, and none quotes the record."""
+
+    NO_VALUE = "the record has no value"
+    TOO_LONG = "the record is longer than 64 KiB"
+    NOT_JSON = "the record is not a JSON object"
+    WRONG_TYPE = "a field is neither text nor a number"
+    EXTRA_CELLS = "the row has more cells than the header"
+    NO_USER = "no user id"
+    NO_FRIEND = "no friend id"
+    NO_VENUE = "no venue id"
+    LONG_ID = "an id is longer than 256 bytes"
+    BAD_TIME = "no readable date and time"
+    TIME_RANGE = "the time is not between 1970 and 2242"
+    FUTURE = "the time is more than a day ahead"
+    UNLISTED_VENUE = "the venue has no position in the venue file"
+    NO_POSITION = "no readable latitude and longitude"
+    SWAPPED = "the latitude is out of range: latitude and longitude may be swapped"
+    POSITION_RANGE = "the position is out of range"
+    NULL_ISLAND = "the position is 0,0"
+    BAD_OFFSET = "the UTC offset is not whole minutes within 18 hours"
+
+
+# Each fault that was looked for, and the rows that have it.
+Checks = list[tuple[Fault, Bools]]
+
+
+class Candidates(NamedTuple):
+    """Check-ins that have been read but not yet judged. A number that is missing is NaN."""
+
+    user_id: pl.Series
+    time: Floats
+    lat: Floats
+    lon: Floats
+    venue_id: pl.Series
+    category: pl.Series
+    utc_offset_minutes: Floats
+
+    def checks(self, now: float = np.inf) -> Checks:
+        offset = self.utc_offset_minutes
+        return [
+            *id_checks(self.user_id, Fault.NO_USER),
+            *id_checks(self.venue_id, Fault.NO_VENUE),
+            (Fault.BAD_TIME, np.isnan(self.time)),
+            (Fault.TIME_RANGE, (self.time < 0) | (self.time >= END_OF_TIME)),
+            (Fault.FUTURE, self.time > now + DAY),
+            *position_checks(self.lat, self.lon),
+            (Fault.BAD_OFFSET, (np.abs(offset) > MAX_OFFSET_MINUTES) | (offset > np.floor(offset))),
+        ]
+
+    def frame(self) -> pl.DataFrame:
+        """The rows in `CHECKIN_SCHEMA`. Those that fail a check hold arbitrary numbers."""
+        offsets = pl.Series(self.utc_offset_minutes).cast(pl.Int16, strict=False)
+        times = pl.Series(self.time).cast(pl.Int64, strict=False)
+        return pl.DataFrame(self._asdict() | {"time": times, "utc_offset_minutes": offsets})
+
+
+def friendship_checks(pairs: Mapping[str, pl.Series] | pl.DataFrame) -> Checks:
+    return [*id_checks(pairs["user_id"], Fault.NO_USER), *id_checks(pairs["friend_id"], Fault.NO_FRIEND)]
+
+
+def id_checks(ids: pl.Series, absent: Fault) -> Checks:
+    sizes = ids.str.len_bytes().to_numpy()
+    return [(absent, ~(sizes > 0)), (Fault.LONG_ID, sizes > MAX_ID_BYTES)]
+
+
+def position_checks(lat: Floats, lon: Floats) -> Checks:
+    north, east = np.abs(lat), np.abs(lon)
+    return [
+        (Fault.NO_POSITION, np.isnan(north + east)),
+        (Fault.SWAPPED, (north > 90) & (north <= 180) & (east <= 90)),
+        (Fault.POSITION_RANGE, (north > 90) | (east > 180)),
+        (Fault.NULL_ISLAND, north + east == 0),
+    ]
+
+
+def judge(checks: Checks) -> tuple[Bools, list[Fault]]:
+    """Which rows fail, and the fault of each one that does."""
+    failing = np.array([rows for _, rows in checks])
+    rejected: Bools = np.logical_or.reduce(failing)
+    if not rejected.any():
+        return rejected, []
+    order = list(Fault)
+    ranks = np.array([order.index(fault) for fault, _ in checks], np.uint8)
+    first = np.where(failing[:, rejected], ranks[:, None], len(order)).min(axis=0)
+    return rejected, [order[rank] for rank in first.tolist()]

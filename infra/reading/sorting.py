@@ -1,0 +1,86 @@
+"""Sorts a table's rows into the valid and the rejected, and accounts for every one."""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.reading.columns import Kind, find_columns
+from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault, judge
+from sojourn.infra.reading.table import Block, Table
+from sojourn.infra.records import REJECTED_SCHEMA
+
+# Turns a block, and the column of each of its fields, into typed rows and their checks.
+Convert = Callable[[Block, Mapping[str, int]], tuple[pl.DataFrame, Checks]]
+
+_ADVICE = {
+    Fault.SWAPPED: "name both with --column lat=NAME --column lon=NAME",
+    Fault.BAD_TIME: "a time needs a date and a time of day, or seconds since 1970",
+    Fault.UNLISTED_VENUE: "check that --venues belongs to this data set",
+    Fault.POSITION_RANGE: "positions must be in degrees (WGS 84)",
+    Fault.EXTRA_CELLS: "a cell that holds the delimiter must be quoted",
+}
+
+
+class Sorted(NamedTuple):
+    valid: pl.DataFrame
+    rejected: pl.DataFrame
+
+
+class Counts(NamedTuple):
+    """Each row that was read is used, or repeats another, or is rejected."""
+
+    read: int
+    rejected: dict[str, int]  # by reason, the commonest first
+    duplicates: int = 0  # known once the trace is built
+
+    @property
+    def used(self) -> int:
+        return self.read - self.duplicates - sum(self.rejected.values())
+
+    def __str__(self) -> str:
+        parts = (
+            f"{self.used:,} used, {self.duplicates:,} duplicates, {sum(self.rejected.values()):,} rejected"
+        )
+        return f"{self.read:,} rows read: {parts}"
+
+
+def count_reasons(rejected: pl.DataFrame) -> dict[str, int]:
+    return dict(rejected["reason"].value_counts().sort("count", "reason", descending=True).iter_rows())
+
+
+def sort_rows(
+    table: Table, kind: Kind, chosen: Mapping[str, str], convert: Convert, empty: pl.DataFrame
+) -> Sorted:
+    """Read the table. `empty` is what a table with no rows gives."""
+    valid, rejected = [empty], [REJECTED_SCHEMA.to_frame()]
+    for block in table.blocks():
+        try:
+            rows, checks = convert(block, find_columns(kind, block.names, table.has_header, chosen))
+        except SojournError as error:
+            raise SojournError(f"{table.name}: {error}") from None
+        failed, faults = judge(checks)
+        valid.append(rows.filter(~failed) if faults else rows)
+        if faults:
+            lines, raw = block.quote(np.flatnonzero(failed))
+            sources = f"{table.name}:" + pl.Series(lines).cast(pl.String)
+            columns = [list(map(str, faults)), sources, raw.str.head(MAX_RECORD_BYTES)]
+            rejected.append(pl.DataFrame(dict(zip(REJECTED_SCHEMA, columns, strict=True))))
+    return Sorted(pl.concat(valid), pl.concat(rejected))
+
+
+def refuse_if_mostly_rejected(table: Table, rows: Sorted) -> None:
+    if len(rows.rejected) > len(rows.valid):
+        raise refusal(table, rows, Fault(next(iter(count_reasons(rows.rejected)))))
+
+
+def refusal(table: Table, rows: Sorted, fault: Fault) -> SojournError:
+    """Names the first row with this fault, but quotes nothing, since rows hold positions."""
+    sources = rows.rejected.filter(pl.col("reason") == fault.value)["source"]
+    advice = _ADVICE.get(fault, "")
+    if not table.has_header:
+        advice = "the file has no header, so check the order of its columns, or give --column FIELD=NUMBER"
+    share = f"{len(sources):,} of {len(rows.valid) + len(rows.rejected):,} rows"
+    return SojournError(f"{sources[0]}: {fault} (in {share}){'; ' if advice else ''}{advice}")

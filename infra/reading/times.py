@@ -1,0 +1,131 @@
+"""Cells as times.
+
+dateutil reads every date and zone. It is slow, so each time of day is first set to midnight, and
+added back afterwards: that leaves one spelling to parse for each day, not one for each row.
+"""
+
+import re
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.reading.values import read_numbers
+from sojourn.infra.settings import DateOrder
+from sojourn.models.arrays import Bools, Floats
+
+_CLOCK = (
+    r"(?:^|[\sT_])(?<hour>[0-9]?[0-9]):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?"
+    r"(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
+)
+_SHORT_DATE = r"(?:^|\s)([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?[0-9][0-9]"
+_LONGEST_SPELLING = 80
+
+
+class Times(NamedTuple):
+    seconds: Floats  # since 1970; NaN where the cell cannot be read
+    zoneless: Bools  # the rows whose clock has been read as if it were in UTC
+
+
+def read_times(cells: pl.Series, order: DateOrder) -> Times:
+    """Until `order` is settled, a date such as 03/04/2012 cannot be read."""
+    if isinstance(cells.dtype, pl.Datetime):
+        seconds = cells.dt.epoch("s").cast(pl.Float64).to_numpy()
+        return Times(seconds, np.full(len(cells), cells.dtype.time_zone is None))
+    if cells.dtype.is_numeric():
+        return Times(epoch_seconds(read_numbers(cells)), np.zeros(len(cells), np.bool_))
+    text = cells.cast(pl.String).str.replace(r"T([0-9]{2})([0-9]{2})([0-9]{2})", "T$1:$2:$3")
+    spelled = text.str.contains(":", literal=True).fill_null(False)
+    times = Times(np.empty(len(cells)), np.zeros(len(cells), np.bool_))
+    rows = spelled.to_numpy()
+    times.seconds[~rows] = epoch_seconds(read_numbers(text.filter(~spelled)))
+    if rows.any():
+        times.seconds[rows], times.zoneless[rows] = _read_spelled(text.filter(spelled), order)
+    return times
+
+
+def epoch_seconds(numbers: Floats) -> Floats:
+    """Seconds, or milli-, micro- or nanoseconds: their sizes tell them apart from 1973 on."""
+    per_second: Floats = np.array([1, 1e3, 1e6, 1e9])[np.searchsorted([1e11, 1e14, 1e17], numbers)]
+    return np.floor(numbers / per_second + 1e-6)
+
+
+def join_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
+    """Put its date before each time of day. A time that has a date of its own stays as it is."""
+    if times.dtype == pl.Datetime:
+        return times
+    text = times.cast(pl.String)
+    joined = dates.cast(pl.String).str.replace(_CLOCK + "Z?$", "") + " " + text
+    return joined.zip_with(text.str.contains("^[0-9][0-9]?:").fill_null(False), text)
+
+
+def has_short_dates(cells: pl.Series) -> bool:
+    return cells.dtype == pl.String and cells.str.contains(_SHORT_DATE).any()
+
+
+def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
+    """Whether the day or the month comes first, by the numbers in the whole column that exceed 12."""
+    pairs = pl.concat(
+        cells.str.extract_groups(_SHORT_DATE).struct.unnest().cast(pl.UInt8) for cells in column
+    )
+    first, second = pairs.drop_nulls().get_columns()
+    day_first, month_first = ((first > 12) & (second <= 12)).sum(), ((second > 12) & (first <= 12)).sum()
+    # A few mistyped dates do not overturn the rest; they are rejected.
+    if day_first > 20 * month_first or (first == second).all():
+        return "day-first"
+    if month_first > 20 * day_first:
+        return "month-first"
+    doubt = (
+        "some dates put the day first and some the month" if day_first else "no date shows which is the day"
+    )
+    raise SojournError(f"{doubt}: give --date-order day-first or --date-order month-first")
+
+
+def _read_spelled(text: pl.Series, order: DateOrder) -> Times:
+    clock = text.str.extract_groups(_CLOCK).struct.unnest()
+    hour, minute, second = (pl.col(part).cast(pl.Int32) for part in ("hour", "minute", "second"))
+    half = pl.col("half")
+    hour = (
+        pl.when(half.is_null() & (hour <= 24))
+        .then(hour)
+        .when(hour <= 12)
+        .then(hour % 12 + 12 * half.is_in(["P", "p"]))
+    )
+    since_midnight = clock.select(hour * 3600 + minute * 60 + second.fill_null(0)).to_series().to_numpy()
+
+    days = text.str.replace(_CLOCK, " 00:00 ")
+    distinct = days.unique()
+    midnights = np.array([_read_midnight(day[:_LONGEST_SPELLING], order) for day in distinct])
+    seconds, zoneless = midnights[days.cast(pl.Enum(distinct)).to_physical().to_numpy()].T
+    return Times(seconds + since_midnight, zoneless > 0)
+
+
+@lru_cache(maxsize=2**16)
+def _read_midnight(day: str, order: DateOrder) -> tuple[float, bool]:
+    from dateutil.parser import parse
+
+    short = re.search(_SHORT_DATE, day)
+    if " 00:00 " not in day or len(day) == _LONGEST_SPELLING or (short and order == "auto"):
+        return np.nan, False
+    day_first = bool(short) and order == "day-first"
+    # dateutil reads "GMT+2" as POSIX does, two hours behind. Exports mean two hours ahead.
+    day = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)$|\[.*\]$", "", day)
+    try:
+        moment = parse(day, default=datetime.min, dayfirst=day_first, tzinfos=_stated_offset)
+        seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    except (ValueError, ArithmeticError):
+        return np.nan, False
+    # dateutil swaps day and month, in silence, when only that gives a date.
+    if moment.year == datetime.min.year or (short and moment.day != int(short[1 if day_first else 2])):
+        return np.nan, False
+    return seconds, moment.tzinfo is None
+
+
+def _stated_offset(name: str | None, offset: int | None) -> int | None:
+    if name and offset is None:
+        raise ValueError("abbreviations such as CST name several zones")
+    return offset

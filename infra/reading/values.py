@@ -1,0 +1,63 @@
+"""Cells as ids, numbers, positions and offsets. A cell that cannot be read is null or NaN."""
+
+import numpy as np
+import polars as pl
+
+from sojourn.models.arrays import Floats
+
+_POINT = r"(?i)POINT\s*Z?\s*\(\s*(?<lon>[^\s)]+)\s+(?<lat>[^\s)]+)"
+_HOURS_AND_MINUTES = r"^(?:UTC|GMT)?(?<hours>[+-][01]\d|[+-]?\d?\d:):?(?<minutes>[0-5]\d)$"
+_BLANKS = ["", "na", "n/a", "nan", "null", "none", "\\n", "-"]
+
+
+def read_ids(cells: pl.Series) -> pl.Series:
+    """Ids as text. pandas turns a column of whole numbers with a blank into floats: 7.0 is "7"."""
+    if not cells.dtype.is_float():
+        return cells.cast(pl.String)
+    # Past this size a float has lost digits, and two ids may have become one.
+    exact = 2.0 ** (np.finfo(cells.to_numpy().dtype).nmant + 1)
+    return cells.set(~(cells.abs() < exact), None).cast(pl.String).str.strip_suffix(".0")
+
+
+def read_categories(cells: pl.DataFrame) -> pl.Series:
+    if "category" not in cells:
+        return pl.Series("category", dtype=pl.String).clear(len(cells))
+    names = read_ids(cells["category"])
+    return names.set(names == "", None)
+
+
+def read_numbers(cells: pl.Series) -> Floats:
+    """No field is large enough to group its thousands, so a comma is a decimal comma."""
+    if cells.dtype.is_numeric():
+        return cells.cast(pl.Float64).to_numpy()
+    text = cells.cast(pl.String)
+    numbers = text.cast(pl.Float64, strict=False)
+    if numbers.null_count() > text.null_count():
+        plain = text.str.replace_many([",", "\N{MINUS SIGN}", "\N{DEGREE SIGN}"], [".", "-", ""])
+        numbers = plain.str.strip_chars().cast(pl.Float64, strict=False)
+    return numbers.to_numpy()
+
+
+def read_positions(cells: pl.DataFrame) -> tuple[Floats, Floats]:
+    """Latitudes and longitudes, from their own columns or from well-known text."""
+    if not {"lat", "lon"} <= {*cells.columns}:
+        cells = cells["point"].cast(pl.String).str.extract_groups(_POINT).struct.unnest()
+    return read_numbers(cells["lat"]), read_numbers(cells["lon"])
+
+
+def read_offsets(cells: pl.Series) -> Floats:
+    """Minutes from UTC: NaN for a blank, and infinity for a cell that cannot be read."""
+    spellings = cells.cast(pl.String).fill_null("")
+    distinct = spellings.unique()
+    parts = distinct.str.extract_groups(_HOURS_AND_MINUTES).struct.unnest()
+    hours = read_numbers(parts["hours"].str.strip_suffix(":"))
+    spelled = hours * 60 + np.copysign(read_numbers(parts["minutes"]), hours)
+    minutes: Floats = np.where(np.isnan(spelled), read_numbers(distinct), spelled)
+    minutes[np.isnan(minutes) & ~distinct.str.to_lowercase().is_in(_BLANKS).to_numpy()] = np.inf
+    return minutes[spellings.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+
+
+def offsets_in_minutes(offsets: Floats) -> Floats:
+    """A column whose name gives no unit may hold hours or seconds. No zone is 15 hours from UTC."""
+    size = np.abs(offsets)
+    return np.select([size < 15, (size >= 1800) & (size <= 14 * 3600)], [offsets * 60, offsets / 60], offsets)

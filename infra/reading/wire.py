@@ -1,0 +1,118 @@
+"""Decodes live records.
+
+A record that is spelled as documented is decoded straight to typed fields. Any other is read as a line
+of a JSON Lines file would be. Both then meet the same rules.
+"""
+
+from collections.abc import Sequence
+from datetime import datetime
+from itertools import compress
+from typing import Annotated, NamedTuple
+
+import msgspec
+import numpy as np
+import polars as pl
+
+from sojourn.infra.reading.documents import UNDECODABLE, JsonBlock, as_text
+from sojourn.infra.reading.lists import convert_friendships
+from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Candidates, Checks, judge
+from sojourn.infra.reading.times import epoch_seconds, read_times
+from sojourn.infra.reading.values import read_categories, read_ids, read_offsets, read_positions
+from sojourn.infra.trace import FRIENDSHIP_SCHEMA
+
+
+class Reject(NamedTuple):
+    index: int  # type: ignore[assignment]  # among the values given
+    reason: str
+    raw: str
+
+
+class Decoded(NamedTuple):
+    valid: pl.DataFrame  # in the order given
+    rejects: list[Reject]
+
+
+class _Checkin(msgspec.Struct, gc=False):
+    user_id: str | int
+    timestamp: Annotated[datetime, msgspec.Meta(tz=True)] | float
+    lat: float
+    lon: float
+    venue_id: str | int
+    category: str | None = None
+    utc_offset_minutes: float | None = None
+
+
+_decode_checkin = msgspec.json.Decoder(_Checkin).decode
+
+
+def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
+    """`now`, in seconds since 1970, is what a time may be at most a day ahead of."""
+    records = [_regular(value) for value in values]
+    if None not in records:
+        rows = _typed([record for record in records if record])
+        return _sort(rows.frame(), rows.checks(now), values)
+
+    irregular = np.array([record is None for record in records])
+    rows = _typed([record for record in records if record])
+    others, faults = _loosely_typed(list(compress(values, irregular)))
+    order = np.argsort(np.argsort(irregular, kind="stable"))
+    sound = np.zeros(len(rows.time), np.bool_)
+    checks = [(fault, np.append(sound, failing)[order]) for fault, failing in faults]
+    for (fault, first), (_, second) in zip(rows.checks(now), others.checks(now), strict=True):
+        checks.append((fault, np.append(first, second)[order]))
+    return _sort(pl.concat([rows.frame(), others.frame()])[order], checks, values)
+
+
+def decode_friendships(values: Sequence[bytes | None]) -> Decoded:
+    return _sort(*convert_friendships(*_block(values, FRIENDSHIP_SCHEMA.names())), values)
+
+
+def _regular(value: bytes | None) -> _Checkin | None:
+    try:
+        return _decode_checkin(value) if value and len(value) <= MAX_RECORD_BYTES else None
+    except UNDECODABLE:
+        return None
+
+
+def _typed(records: list[_Checkin]) -> Candidates:
+    stamps = [record.timestamp for record in records]
+    numbers = [stamp if isinstance(stamp, float) else stamp.timestamp() for stamp in stamps]
+    times = np.array(numbers, np.float64)
+    if len(times) and times.max() >= 1e11:
+        times = np.where([isinstance(stamp, float) for stamp in stamps], epoch_seconds(times), times)
+    return Candidates(
+        pl.Series([str(record.user_id) for record in records], dtype=pl.String),
+        np.floor(times),
+        np.array([record.lat for record in records], np.float64),
+        np.array([record.lon for record in records], np.float64),
+        pl.Series([str(record.venue_id) for record in records], dtype=pl.String),
+        pl.Series([record.category or None for record in records], dtype=pl.String),
+        np.array([record.utc_offset_minutes for record in records], np.float64),
+    )
+
+
+def _loosely_typed(values: Sequence[bytes | None]) -> tuple[Candidates, Checks]:
+    block, columns = _block(values, _Checkin.__struct_fields__)
+    cells, checks = block.pick(columns)
+    rows = Candidates(
+        read_ids(cells["user_id"]),
+        read_times(cells["timestamp"], "auto").seconds,
+        *read_positions(cells),
+        read_ids(cells["venue_id"]),
+        read_categories(cells),
+        read_offsets(cells["utc_offset_minutes"]),
+    )
+    return rows, checks
+
+
+def _block(values: Sequence[bytes | None], fields: Sequence[str]) -> tuple[JsonBlock, dict[str, int]]:
+    return JsonBlock(values, np.arange(len(values)), fields), {field: n for n, field in enumerate(fields)}
+
+
+def _sort(rows: pl.DataFrame, checks: Checks, values: Sequence[bytes | None]) -> Decoded:
+    failed, faults = judge(checks)
+    rejects = [
+        Reject(position, fault.value, as_text(values[position]))
+        for position, fault in zip(np.flatnonzero(failed).tolist(), faults, strict=True)
+    ]
+    return Decoded(rows.filter(~failed) if rejects else rows, rejects)

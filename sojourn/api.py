@@ -1,0 +1,141 @@
+"""The Python API: frames or paths in, frames out."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, overload
+
+import msgspec
+import polars as pl
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.exports import typed_table
+from sojourn.infra.pandas_frames import from_pandas, is_pandas, to_pandas
+from sojourn.infra.reading import Counts, Loaded, Source, read_trace
+from sojourn.infra.records import finding_records, home_records
+from sojourn.infra.settings import DateOrder, EngineSettings, InputSettings, MethodName
+from sojourn.runs import no_findings
+from sojourn.streams.replay import Replay
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Frame = TypeVar("Frame")
+Settings = TypeVar("Settings", bound=msgspec.Struct)
+Native = Source | pl.LazyFrame
+
+
+class Options(TypedDict, total=False):
+    """The flags of `sojourn replay` that bear on homes."""
+
+    friends: "Native | pd.DataFrame | None"
+    venues: "Native | pd.DataFrame | None"
+    columns: dict[str, str]
+    timezone: str | None
+    date_order: DateOrder
+    method: MethodName
+
+
+class ReplayOptions(Options, total=False):
+    all_gaps: bool
+    top: int
+    threshold: float | None
+    absence_hours: float
+    withheld_share: float
+
+
+@dataclass(frozen=True, repr=False)
+class Results(Generic[Frame]):
+    gaps: Frame  # a row for each gap, in order of closing time
+    predictions: Frame  # a row for each suggested venue
+    homes: Frame  # a row for each user
+    rejected: Frame
+    counts: Counts
+
+    def __repr__(self) -> str:
+        return f"<Results with gaps, predictions, homes and rejected; {self.counts}>"
+
+
+@overload
+def replay(
+    checkins: Native | Sequence[Native], **options: Unpack[ReplayOptions]
+) -> Results[pl.DataFrame]: ...
+@overload
+def replay(checkins: "pd.DataFrame", **options: Unpack[ReplayOptions]) -> "Results[pd.DataFrame]": ...
+def replay(checkins: Any, **options: Unpack[ReplayOptions]) -> Results[Any]:
+    """Find gaps, hidden venues and homes in a frame, a file or a list of them.
+
+    A pandas frame gives pandas frames, and anything else gives polars frames. Options are named as the
+    flags of `sojourn replay`. Bad input raises `SojournError`.
+    """
+    run, loaded = _prepare(checkins, dict(options), ReplayOptions.__optional_keys__)
+    users, venues = loaded.trace.users.of, loaded.trace.venues.of
+    batches = [no_findings(run), *(batch.findings for batch in run.batches())]
+    records = [[typed_table(kind) for kind in finding_records(batch, users, venues)] for batch in batches]
+    gaps, predictions = (pl.concat(parts) for parts in zip(*records, strict=True))
+    return Results(
+        gaps=_like(checkins, gaps),
+        predictions=_like(checkins, predictions),
+        homes=_like(checkins, _final_homes(run)),
+        rejected=_like(checkins, loaded.rejected),
+        counts=loaded.counts,
+    )
+
+
+@overload
+def homes(checkins: Native | Sequence[Native], **options: Unpack[Options]) -> pl.DataFrame: ...
+@overload
+def homes(checkins: "pd.DataFrame", **options: Unpack[Options]) -> "pd.DataFrame": ...
+def homes(checkins: Any, **options: Unpack[Options]) -> Any:
+    """The homes that `replay` would give, without the work of finding gaps."""
+    run, _ = _prepare(checkins, dict(options), Options.__optional_keys__)
+    return _like(checkins, _final_homes(run))
+
+
+def _prepare(checkins: Any, options: dict[str, Any], allowed: frozenset[str]) -> tuple[Replay, Loaded]:
+    if unknown := options.keys() - allowed:
+        raise TypeError(f"unexpected option {min(unknown)!r}; the options are {', '.join(sorted(allowed))}")
+    sources = [_source(source) for source in _as_list(checkins)]
+    if not sources:
+        raise SojournError("the list of check-in files is empty")
+    lists = {name: options.pop(name, None) for name in ("friends", "venues")}
+    friends, venues = (None if given is None else _source(given) for given in lists.values())
+    engine = _settings(options, EngineSettings)
+    loaded = read_trace(sources, _settings(options, InputSettings), friends, venues)
+    if len(loaded.rejected):
+        reason, source, _ = loaded.rejected.row(0)
+        warnings.warn(f"{len(loaded.rejected):,} rows were rejected, first {source}: {reason}", stacklevel=3)
+    return Replay(loaded.trace, engine), loaded
+
+
+def _settings(options: dict[str, Any], kind: type[Settings]) -> Settings:
+    """The options that belong to this kind of settings. Numbers may be numpy's."""
+    plain = {name: value.item() if hasattr(value, "item") else value for name, value in options.items()}
+    try:
+        return msgspec.convert(plain, kind)
+    except msgspec.ValidationError as error:
+        raise SojournError(str(error).replace("$.", "")) from None
+
+
+def _source(given: Any) -> Source:
+    if isinstance(given, str | PathLike | pl.DataFrame):
+        return given
+    if isinstance(given, pl.LazyFrame):
+        return given.collect()
+    if is_pandas(given):
+        return from_pandas(given)
+    raise TypeError(f"expected a path, or a pandas or polars frame, not {type(given).__name__}")
+
+
+def _final_homes(run: Replay) -> pl.DataFrame:
+    estimates, model = run.homes()
+    return home_records(estimates, run.trace.users.of, model).sort("user_id")
+
+
+def _like(checkins: Any, frame: pl.DataFrame) -> Any:
+    return to_pandas(frame) if is_pandas(_as_list(checkins)[0]) else frame
+
+
+def _as_list(checkins: Any) -> Sequence[Any]:
+    return checkins if isinstance(checkins, list | tuple) else [checkins]

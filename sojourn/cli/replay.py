@@ -1,0 +1,58 @@
+"""`sojourn replay`."""
+
+import argparse
+import signal
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sojourn.cli.flags import AddCommand, add_settings, read_settings
+from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.infra.settings import EngineSettings, OutputSettings, PageSettings
+
+if TYPE_CHECKING:
+    from sojourn.infra.reading import Loaded
+    from sojourn.runs import Run
+
+
+def register(add_command: AddCommand) -> None:
+    parser = add_command("replay", replay)
+    add_inputs(parser)
+    for settings in (OutputSettings, EngineSettings, PageSettings):
+        add_settings(parser, settings)
+
+
+def replay(arguments: argparse.Namespace) -> None:
+    """Find gaps, hidden venues and homes in files, with no servers."""
+    from sojourn.infra.output import check_folder
+    from sojourn.infra.reading import read_trace
+    from sojourn.runs import progress_bar, replay_into, result_files
+
+    files, reading = read_inputs(arguments)
+    output = read_settings(arguments, OutputSettings)
+    engine, page = read_settings(arguments, EngineSettings), read_settings(arguments, PageSettings)
+    folder = Path(output.out)
+    check_folder(folder, result_files(output.format))
+    # Exit by an exception, so that partial results are removed.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+
+    with progress_bar("Reading"):
+        loaded = read_trace(files, reading)
+    title = ", ".join(Path(file).name for file in files).encode(errors="replace").decode()
+    run = replay_into(folder, loaded.trace, engine, loaded.rejected, output.format, page, title)
+    print(*_summary(loaded, run), sep="\n")
+
+
+def _summary(loaded: "Loaded", run: "Run") -> list[str]:
+    trace, counts = loaded.trace, loaded.counts
+    lines = [str(counts), *(f"  {count:,} rejected: {reason}" for reason, count in counts.rejected.items())]
+    if others := len(loaded.rejected) - sum(counts.rejected.values()):
+        lines.append(f"  {others:,} more rejected in the files of friends and venues")
+    friendships = f", {len(trace.friendships):,} friendships" if len(trace.friendships) else ""
+    gaps = f"{run.gaps:,} gaps, " if run.gaps > run.alerts else ""
+    return [
+        *lines,
+        f"{len(trace.users.ids):,} users, {len(trace.venues.ids):,} venues{friendships}",
+        f"{gaps}{run.alerts:,} alerts, {len(run.homes):,} homes",
+        f"Results are in {run.folder}; open {run.report} in a browser",
+    ]

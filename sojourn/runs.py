@@ -1,0 +1,122 @@
+"""Replays a trace into a folder."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from sojourn.infra.exports import Write, open_writer
+from sojourn.infra.output import create, output_folder
+from sojourn.infra.records import REJECTED_SCHEMA, finding_records, home_records
+from sojourn.infra.settings import EngineSettings, OutputFormat, PageSettings
+from sojourn.infra.trace import Trace
+from sojourn.models.findings import Findings
+from sojourn.streams.engine import examine
+from sojourn.streams.replay import Replay
+from sojourn.web.report import Report
+
+REPORT = "report.html"
+_NO_TILES = PageSettings()
+
+
+class Run(NamedTuple):
+    folder: Path
+    gaps: int
+    alerts: int
+    homes: pl.DataFrame
+
+    @property
+    def report(self) -> Path:
+        return self.folder / REPORT
+
+
+def result_files(export: OutputFormat = "jsonl") -> list[str]:
+    """JSON Lines are always written, and any other format beside them."""
+    names = [f"{kind}.{suffix}" for suffix in ("jsonl", export) for kind in ("gaps", "predictions", "homes")]
+    return list(dict.fromkeys([*names, "rejected.jsonl", REPORT]))
+
+
+def replay_into(
+    folder: Path,
+    trace: Trace,
+    settings: EngineSettings,
+    rejected: pl.DataFrame | None = None,
+    export: OutputFormat = "jsonl",
+    page: PageSettings = _NO_TILES,
+    title: str = "Replay",
+) -> Run:
+    """Write the records and the report, with a progress bar if standard error is a terminal."""
+    names = result_files(export)
+    with (
+        progress_bar("Replaying", len(trace.trajectories.checkins)) as advance,
+        output_folder(folder, names) as staging,
+        ExitStack() as files,
+    ):
+        writers = {name: files.enter_context(open_writer(staging / name)) for name in names if name != REPORT}
+        replay = Replay(trace, settings)
+        report = Report(replay, page, title=title)
+
+        def record(findings: Findings) -> None:
+            gaps, predictions = finding_records(findings, trace.users.of, trace.venues.of)
+            _write(writers, "gaps", gaps)
+            _write(writers, "predictions", predictions)
+            report.add(findings)
+
+        gaps = alerts = 0
+        with _in_background(record) as hand_over:
+            hand_over(no_findings(replay))
+            for checkins, findings in replay.batches():
+                hand_over(findings)
+                gaps, alerts = gaps + len(findings.pairs.user), alerts + int(findings.verdicts.alert.sum())
+                advance(checkins)
+            estimates, model = replay.homes()
+
+        homes = home_records(estimates, trace.users.of, model).sort("user_id")
+        _write(writers, "homes", homes)
+        _write(writers, "rejected", REJECTED_SCHEMA.to_frame() if rejected is None else rejected)
+        with create(staging / REPORT) as file:
+            file.write(report.render(estimates, model))
+    return Run(folder, gaps, alerts, homes)
+
+
+def no_findings(replay: Replay) -> Findings:
+    """An empty batch, which gives results their columns when a trace has no rows."""
+    return examine(replay.trace.trajectories, np.empty(0, np.int64), replay.snapshot, replay.settings)
+
+
+@contextmanager
+def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    """Gives a function that advances the bar. With no total, the bar only pulses."""
+    console = Console(stderr=True)
+    columns = TextColumn(f"{label:9}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task(label, total=total)
+        yield lambda steps: progress.advance(task, steps)
+
+
+@contextmanager
+def _in_background(work: Callable[[Findings], None]) -> Iterator[Callable[[Findings], None]]:
+    """Work on batches in order, beside the engine, which waits if it gets a few batches ahead."""
+    waiting: list[Future[None]] = []
+
+    def hand_over(findings: Findings) -> None:
+        waiting.append(thread.submit(work, findings))
+        if len(waiting) > 3:
+            waiting.pop(0).result()
+
+    with ThreadPoolExecutor(1) as thread:
+        yield hand_over
+    for batch in waiting:
+        batch.result()
+
+
+def _write(writers: dict[str, Write], kind: str, records: pl.DataFrame) -> None:
+    for name, write in writers.items():
+        if name.startswith(kind):
+            write(records)
