@@ -55,7 +55,8 @@ def expected_seconds(moves: Moves, census: Census, trajectories: Trajectories, c
     users = trajectories.users[trajectories.users_of(closing)]
     by_others = np.zeros(len(closing))
     _mean_of_others(moves, census, users, opened, closed, by_others)
-    return np.maximum(_km(opened, closed) / moves.km_per_second, by_others)
+    longer: Floats = np.maximum(_km(opened, closed) / moves.km_per_second, by_others)
+    return longer
 
 
 @inner
@@ -81,10 +82,10 @@ def _mean_of_others(
         destination = find(census.venue_table, closed[pair].venue)
         if origin == ABSENT or destination == ABSENT:
             continue
-        begin = first_move(moves, origin, destination, np.int64(0))
+        begin = first_move(moves, origin, destination, 0)
         if begin == moves.starts[origin + 1] or moves.keys[begin] >> 32 != destination:
             continue
-        end = first_move(moves, origin, destination + 1, np.int64(0))
+        end = first_move(moves, origin, destination + 1, 0)
         user = find(census.user_table, users[pair])
         own_begin = first_move(moves, origin, destination, user)
         own_end = first_move(moves, origin, destination, user + 1)

@@ -27,6 +27,19 @@ def add(tally: Tally, venue: int, amount: float) -> None:
 
 
 @inner
+def note(tally: Tally, venue: int, label: int) -> None:
+    """Label a venue, unless it has a label already."""
+    if not tally.sums[venue]:
+        add(tally, venue, label + 1.0)
+
+
+@inner
+def label_of(tally: Tally, venue: int) -> int:
+    """The venue's label, or `ABSENT`."""
+    return int(tally.sums[venue]) - 1
+
+
+@inner
 def clear(tally: Tally) -> None:
     for venue in tally.venues[: tally.size[0]]:
         tally.sums[venue] = 0

@@ -1,0 +1,29 @@
+"""Proximal venues (ALPM, section 4.4): those within 2 km of either end of a gap.
+
+Departure: only the `CROWD` most visited venues of each 4 km cell are looked at.
+"""
+
+import numpy as np
+
+from sojourn.models.alpm.tally import Tally, note
+from sojourn.models.arrays import Row, Rows, inner
+from sojourn.models.findings import Reason
+from sojourn.models.geo import east_scale, flat_km
+from sojourn.models.grid import CORNERS, Grid, build_grid, cell_span
+
+RADIUS_KM = 2.0
+CROWD = 2048
+
+
+def index_venues(venues: Rows) -> Grid:
+    return build_grid(venues, np.argsort(-venues["visitors"], kind="stable"), 2 * RADIUS_KM)
+
+
+@inner
+def propose_proximal(grid: Grid, venues: Rows, place: Row, candidates: Tally) -> None:
+    scale = east_scale(place)
+    for corner in range(CORNERS):
+        begin, end = cell_span(grid, place, corner)
+        for venue in grid.venues[begin : min(end, begin + CROWD)]:
+            if not candidates.sums[venue] and flat_km(place, venues[venue], scale) <= RADIUS_KM:
+                note(candidates, venue, Reason.NEARBY.value)

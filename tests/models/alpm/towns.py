@@ -1,0 +1,60 @@
+"""Towns written by hand or drawn at random, and ALPM fitted on them."""
+
+import numpy as np
+
+from sojourn.models.alpm.model import Alpm
+from sojourn.models.alpm.recipes import ALPM
+from sojourn.models.findings import Reason
+from sojourn.models.privacy import protect
+from tests.traces import survey_of, trace_of
+
+KM_PER_DEGREE = 111.19508
+
+
+def town(places, walks, friends=(), lon=0.0):
+    """`places` maps a letter to kilometres east and north; each user walks a word, a letter an hour."""
+    rows = []
+    for user, walk in walks.items():
+        for hour, venue in enumerate(walk):
+            east, north = np.divide(places[venue], KM_PER_DEGREE)
+            rows.append((user, 3600 * hour, north, (lon + east + 180) % 360 - 180, venue))
+    return trace_of(rows, friends)
+
+
+def random_town(seed, users=25, venues=40, checkins=900):
+    random = np.random.default_rng(seed)
+    places = random.normal([48.85, 2.35], 0.02, (venues, 2))
+    visitors, visited = (
+        random.integers(users, size=checkins),
+        (venues * random.random(checkins) ** 3).astype(int),
+    )
+    times = random.choice(10**7, checkins, replace=False)
+    rows = [(f"u{u}", t, *places[v], f"v{v}") for u, t, v in zip(visitors, times, visited, strict=True)]
+    return trace_of(rows, [(f"u{a}", f"u{b}") for a, b in random.integers(users - 3, size=(2 * users, 2))])
+
+
+def fitted(trace, recipe=ALPM):
+    survey = survey_of(trace)
+    return Alpm.untrained(recipe).refit(survey, protect(survey.census, np.empty(0, np.uint64)))
+
+
+def all_pairs(trace):
+    return trace.trajectories.closing(np.arange(len(trace.trajectories.checkins)))
+
+
+def last_prediction(trace, user, recipe=ALPM, which="venues", model=None):
+    """{venue: (score, reason)} for the user's last pair, best first."""
+    trajectories = trace.trajectories
+    closing = trajectories.starts[1:][trace.users.of(trajectories.users).to_numpy() == user] - 1
+    ranking = getattr((model or fitted(trace, recipe)).predict(trajectories, closing, 20), which)
+    entries = ranking.suggestions[0, : ranking.sizes[0]]
+    names = trace.venues.of(entries["venue"])
+    return {
+        name: (entry["score"], Reason(entry["reason"])) for name, entry in zip(names, entries, strict=True)
+    }
+
+
+def dense(matrix, width):
+    result = np.zeros((len(matrix.starts) - 1, width))
+    result[np.repeat(np.arange(len(result)), np.diff(matrix.starts)), matrix.columns] = matrix.values
+    return result
