@@ -1,0 +1,103 @@
+"""What a user's published check-ins give away about their home, and which of them give the most."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.models.arrays import Floats, Ints, Rows, kernel, owners, starts_of
+from sojourn.models.census import Survey
+from sojourn.models.homes.model import estimate
+from sojourn.models.homes.posterior import HomeWeights, keep_largest
+from sojourn.models.homes.residence import find_residents_among
+from sojourn.models.homes.signals import Signal, find_signals
+from sojourn.models.homes.surroundings import Surroundings
+from sojourn.models.roles import Role
+from sojourn.models.trajectories import Trajectories
+
+CLUE = np.dtype([("row", "<i8"), ("share", "<f4"), ("checkins", "<i4"), ("reason", "u1")])
+
+_LEAST_SHARE = 0.02
+
+
+class Tell(IntEnum):
+    """Why a venue points at the home. The page spells the name out in lower case."""
+
+    NEAR_THE_HOME = 0
+    STARTS_THE_DAY = 1
+    ENDS_THE_DAY = 2
+    LATE_AT_NIGHT = 3
+    ON_WEEKENDS = 4
+    PROBABLY_THE_HOME_ITSELF = 5
+    LABELLED_AS_A_HOME = 6
+
+
+_SIGNALS_OF = {
+    Tell.STARTS_THE_DAY: (Signal.FIRST_OF_DAY, Signal.DAWN),
+    Tell.ENDS_THE_DAY: (Signal.LAST_OF_DAY,),
+    Tell.LATE_AT_NIGHT: (Signal.NIGHT,),
+    Tell.ON_WEEKENDS: (Signal.WEEKEND,),
+}
+_MASKS = np.array([0, *(sum(1 << signal for signal in signals) for signals in _SIGNALS_OF.values())])
+
+
+class Exposure(NamedTuple):
+    """User `u` has `clues[u, :sizes[u]]`, one for each venue, the most revealing first."""
+
+    within_mile: Floats  # the chance that the estimate is within a mile of the home
+    sizes: Ints
+    clues: Rows  # `row` is the check-in that shows the reason; `share` is the venue's part of that chance
+
+
+def find_exposure(
+    trajectories: Trajectories, surroundings: Surroundings, weights: HomeWeights, top: int
+) -> Exposure:
+    users = len(trajectories.users)
+    if not users:
+        return Exposure(np.empty(0), np.empty(0, np.int64), np.empty((0, top), CLUE))
+    residents, signals = find_residents_among(trajectories, surroundings), find_signals(trajectories)
+    estimates = estimate(residents, signals, weights)
+    starts = starts_of(estimates.sizes)
+    user_of = owners(starts)
+    within_mile = np.bincount(user_of, estimates.pull)
+    shares = (estimates.pull / within_mile[user_of]).astype(np.float32)
+
+    sizes = np.minimum(np.bincount(user_of[shares >= _LEAST_SHARE], minlength=users), top)
+    clue_starts, chosen = starts_of(sizes), np.empty(sizes.sum(), np.int64)
+    keep_largest(starts, shares, clue_starts, chosen)
+    venues, user = estimates.haunts["venue"][chosen], user_of[chosen]
+
+    found = _explain(residents.survey, signals, clue_starts, venues)
+    found["share"], found["checkins"] = shares[chosen], estimates.haunts["checkins"][chosen]
+    found["reason"][estimates.is_venue[user] & (estimates.ends[user, 0] == venues)] = (
+        Tell.PROBABLY_THE_HOME_ITSELF
+    )
+    found["reason"][residents.traits.role[venues] == Role.HOME] = Tell.LABELLED_AS_A_HOME
+    clues = np.zeros((users, top), CLUE)
+    clues[np.arange(top) < sizes[:, None]] = found
+    return Exposure(within_mile * estimates.localness, sizes, clues)
+
+
+def _explain(survey: Survey, signals: Ints, starts: Ints, venues: Ints) -> Rows:
+    """For each of the users' venues, the commonest tell there, and the latest check-in that shows it."""
+    counts, latest = np.zeros((2, len(venues), len(_MASKS)), np.int64)
+    _count_tells(survey, signals, starts, venues, counts, latest)
+    found = np.zeros(len(venues), CLUE)
+    found["reason"] = counts.argmax(axis=1)
+    found["row"] = latest[np.arange(len(venues)), found["reason"]]
+    return found
+
+
+@kernel
+def _count_tells(
+    survey: Survey, signals: Ints, starts: Ints, venues: Ints, counts: Ints, latest: Ints
+) -> None:
+    for user in range(len(starts) - 1):
+        for row in range(survey.trajectories.starts[user], survey.trajectories.starts[user + 1]):
+            for clue in range(starts[user], starts[user + 1]):
+                if venues[clue] == survey.venue_of[row]:
+                    latest[clue, Tell.NEAR_THE_HOME.value] = row
+                    for tell in range(len(_MASKS)):
+                        if signals[row] & _MASKS[tell]:
+                            counts[clue, tell] += 1
+                            latest[clue, tell] = row

@@ -1,0 +1,54 @@
+"""UHLI from end to end (figure 3 of the paper).
+
+The paper never says how localness enters HLE. Here it picks the region whose venues HLE is given,
+and a user who is local nowhere gets a radius that says so.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.models.arrays import Floats
+from sojourn.models.census import Survey
+from sojourn.models.findings import Homes
+from sojourn.models.uhli.hle import hle
+from sojourn.models.uhli.ina_em import ina_em
+from sojourn.models.uhli.la_em import la_em
+from sojourn.models.uhli.sphere import degrees_of, unit_vectors
+from sojourn.models.uhli.stays import Stays, find_stays
+from sojourn.models.uhli.weighted_median import consult_friends
+
+_VISITOR_RADIUS_KM = 500.0
+_LEAST_LOCALNESS = 0.1  # so that days still count among the regions where a user is a visitor
+
+
+class Inference(NamedTuple):
+    """What the two EMs make of a survey."""
+
+    points: Floats  # by venue: its unit vector
+    influence: Floats  # by venue
+    stays: Stays
+    localness: Floats  # by stay
+
+
+def infer(survey: Survey) -> Inference:
+    census = survey.census
+    points = unit_vectors(census.venues)
+    stays = find_stays(survey, points)
+    return Inference(points, ina_em(stays), stays, consult_friends(stays, census.friends, la_em(stays)))
+
+
+def uhli_homes(survey: Survey) -> Homes:
+    points, influence, stays, localness = infer(survey)
+    # LA-EM is often certain of several regions, so the days spent in each have a say.
+    chosen = stays.best(np.maximum(localness, _LEAST_LOCALNESS) * stays.rows["days"])
+    vectors, radius_km = hle(stays.venues, chosen, points, influence)
+    users, starts, _ = survey.trajectories
+    radius_km = allow_for_visitors(radius_km, localness[chosen])
+    lat, lon = degrees_of(vectors)
+    return Homes(users, lat, lon, radius_km, localness[chosen], np.diff(starts), np.zeros_like(users))
+
+
+def allow_for_visitors(radius_km: Floats, localness: Floats) -> Floats:
+    """Widen the radius of those who probably live somewhere else."""
+    return np.asarray(np.maximum(radius_km, _VISITOR_RADIUS_KM * (1 - 2 * localness)))
