@@ -70,7 +70,7 @@ class WebhookSettings(Struct, frozen=True, kw_only=True):
     """Alerts by webhook."""
 
     webhook_url: Annotated[str, Meta(description="POST each alert, with its prediction, to this URL")] = ""
-    webhook_secret: Annotated[str, Meta(description="signs each POST: whsec_ and 24 or more bytes in base64")] = ""
+    webhook_secret: Annotated[str, Meta(description="signs each POST: 24 or more bytes, in base64")] = ""
     webhook_threshold: Annotated[
         float, Meta(ge=0, le=1, description="send only the alerts with at least this probability")
     ] = 0.0
@@ -79,16 +79,24 @@ class WebhookSettings(Struct, frozen=True, kw_only=True):
     ] = 0.0
 
     def __post_init__(self) -> None:
-        if self.webhook_url and not re.fullmatch(r"https?://[^\s/?#]\S*", self.webhook_url):
-            raise SojournError("--webhook-url: expected a URL that starts with https:// or http://")
+        url = r"https?://([^\s/?#@]+@)?([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?]\S*)?"
+        if self.webhook_url and not re.fullmatch(url, self.webhook_url):
+            raise SojournError("--webhook-url: expected a URL such as https://alerts.example.org/sojourn")
         secret = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?"
         if self.webhook_url and not re.fullmatch(secret, self.webhook_secret):
             raise SojournError("--webhook-secret: needs a key such as whsec_$(openssl rand -base64 32)")
+
+    def __repr__(self) -> str:
+        return "WebhookSettings()"  # the URL is often a secret too
 
 
 class EvaluationSettings(Struct, frozen=True, kw_only=True):
     """The experiment."""
 
+    homes: Annotated[
+        str | None, Meta(description="a file of true homes (user_id, lat, lon), to score homes too")
+    ] = None
+    out: Annotated[str, Meta(description="the folder for the JSON and the plots")] = "sojourn-evaluation"
     seed: Annotated[int, Meta(ge=0, description="the same seed withholds the same check-ins")] = 0
     sample: Annotated[
         int, Meta(ge=1, description="score the venues of at most this many users; models still see them all")

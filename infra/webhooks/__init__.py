@@ -1,0 +1,1 @@
+"""Webhooks: the receiver, and the record of what it has been sent."""
