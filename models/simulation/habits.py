@@ -48,4 +48,4 @@ def _chooser(stops: Stops, friendships: Ints, rng: np.random.Generator) -> Ints:
 
 def _uniform(hashes: Keys, part: int) -> Floats:
     """One of the four independent numbers in [0, 1) that each hash holds."""
-    return hashes.astype("<u8", copy=False).view("<u2")[part::4] / np.float32(1 << 16)
+    return (hashes >> np.uint64(16 * part)).astype(np.uint16).astype(np.float32) / (1 << 16)

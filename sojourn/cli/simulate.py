@@ -9,12 +9,26 @@ from sojourn.infra.settings import SimulationSettings
 
 
 def register(add_command: AddCommand) -> None:
+    add_command("demo", demo).add_argument(
+        "--out",
+        type=Path,
+        default=Path("out/demo"),
+        metavar="DIR",
+        help="for the results (default: out/demo)",
+    )
     command = add_command("simulate", simulate)
     command.add_argument("--out", type=Path, required=True, metavar="FILE", help="a .csv or .csv.gz file")
     command.add_argument(
         "--truth", type=Path, metavar="DIR", help="also write homes.csv, withheld.csv and friends.csv here"
     )
     add_settings(command, SimulationSettings)
+
+
+def demo(arguments: argparse.Namespace) -> None:
+    """simulate three cities, replay them, and show the findings beside the truth"""
+    from sojourn.cli.demo import run_demo
+
+    run_demo(arguments.out)
 
 
 def simulate(arguments: argparse.Namespace) -> None:
