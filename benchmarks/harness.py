@@ -29,6 +29,10 @@ class Cost(NamedTuple):
     peak_bytes: int
     output: str
 
+    def as_printed(self):
+        """The cost of a script that times its own work, and prints the seconds last."""
+        return self._replace(seconds=float(self.output.split()[-1]))
+
 
 def sojourn(*arguments):
     return [sys.executable, "-m", "sojourn", *arguments]
@@ -37,6 +41,15 @@ def sojourn(*arguments):
 def measure(command, repeats=1, environment=None):
     """What the quickest of `repeats` runs of a command costs. One that fails ends the benchmark."""
     return min(_run([str(word) for word in command], environment or {}) for _ in range(repeats))
+
+
+def measure_replay(trace, *flags, **options):
+    with tempfile.TemporaryDirectory() as folder:
+        return measure(sojourn("replay", trace, "--out", f"{folder}/out", *flags), **options)
+
+
+def measure_call(function, trace):
+    return measure([sys.executable, "-m", "benchmarks.python_call", function, trace]).as_printed()
 
 
 def _run(command, environment):
