@@ -26,7 +26,7 @@ types: install tree
 	cd $(TREE) && ../../.venv/bin/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p sojourn
 
 imports: install tree
-	cd $(TREE) && ../../.venv/bin/lint-imports --config ../../pyproject.toml --no-cache --no-logo
+	cd $(TREE) && ../../.venv/bin/lint-imports ../../pyproject.toml --no-cache --no-logo
 
 tree:
 	@rm -rf $(TREE) && mkdir -p $(TREE)/sojourn

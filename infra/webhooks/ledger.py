@@ -44,7 +44,7 @@ class Ledger:
         await self._mark(gap_id, _CLOSED)
 
     async def _mark(self, gap_id: str, score: float) -> None:
-        pipeline = self._store.client.pipeline()
+        pipeline = self._store.redis.pipeline()
         pipeline.zremrangebyrank(self._key, 0, -_GAPS_PER_USER)
         pipeline.zadd(self._key, {gap_id: score})
         pipeline.expire(self._key, _KEEP_SECONDS)
