@@ -1,0 +1,1 @@
+"""The page, as a self-contained report and live, and the HTTP API."""

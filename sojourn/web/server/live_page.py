@@ -1,0 +1,86 @@
+"""What the live page reads: the documents of a report, one at a time. They are no part of the API."""
+
+import asyncio
+
+import numpy as np
+from fastapi import APIRouter, Response
+
+from sojourn.infra.ids import Naming
+from sojourn.infra.store import queries
+from sojourn.infra.store.gaps import OpenGaps
+from sojourn.models.findings import Pairs, Verdicts
+from sojourn.models.trajectories import CHECKIN
+from sojourn.web.columns import Document, to_json
+from sojourn.web.server.backend import Current, TheBackend
+from sojourn.web.server.reads import MOST_ALERTS, Id, alerts, read_home
+from sojourn.web.server.windows import Window, read_window
+from sojourn.web.views import MOST_RANKED, Gaps, PairFinder, Subjects, chart_view, city_view, user_views
+
+_CITY_VENUES = 150_000
+
+router = APIRouter(prefix="/page", include_in_schema=False)
+
+
+@router.get("/overview")
+async def overview(backend: TheBackend) -> Response:
+    store, current = backend.store, backend.current
+    totals, per_hour, latest, user_ids = await asyncio.gather(
+        queries.totals(store),
+        queries.alerts_per_hour(store),
+        alerts(backend, MOST_ALERTS),
+        queries.user_ids(store, current.active_users),
+    )
+    active = zip(user_ids, current.their_checkins.tolist(), strict=True)
+    return _json(
+        {
+            "totals": {**totals._asdict(), "venues": len(current.surroundings.venues)},
+            "model": current.published.snapshot.name,
+            "alerts_per_hour": chart_view(per_hour),
+            "alerts": latest,
+            "users": [{"id": user_id, "checkins": checkins} for user_id, checkins in active if user_id],
+        }
+    )
+
+
+@router.get("/city")
+async def city(backend: TheBackend) -> Response:
+    return _json(city_view(backend.current.published.snapshot.model.census, _CITY_VENUES))
+
+
+@router.get("/user")
+async def user(backend: TheBackend, user_id: Id) -> Response:
+    """Null for an unknown user: a browser would log a 404 as an error."""
+    store, current = backend.store, backend.current
+    window = await read_window(store, user_id)
+    if not window.total:
+        return _json(None)
+    found, home, venues = await asyncio.gather(
+        queries.open_gaps(store, user_id, window.checkins),
+        read_home(backend, user_id),
+        window.venue_naming(store, current.published),
+    )
+    return _json(await _user_view(current, window, found, home, venues))
+
+
+async def warm_up(current: Current) -> None:
+    """Compile, or load, the kernels behind a user's page, so that no request waits for one."""
+    window = Window("nobody", np.zeros(1, CHECKIN), np.zeros(0, CHECKIN), 1)
+    pairs = Pairs(np.empty(0, np.uint64), window.earlier, window.earlier)
+    verdicts = Verdicts(np.empty(0), np.empty(0), np.empty(0, np.bool_))
+    await _user_view(current, window, OpenGaps(pairs, verdicts, []), None, window.user_naming())
+
+
+async def _user_view(
+    current: Current, window: Window, found: OpenGaps, home: Document | None, venues: Naming
+) -> Document:
+    pairs, verdicts, _ = found
+    trajectories, alert = window.trajectories(), verdicts.alert
+    closing = PairFinder(trajectories).closing_rows(pairs)[alert]
+    predictions = await window.predict(current.published, closing, MOST_RANKED)
+    gaps = Gaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
+    subjects = Subjects([window.user_id], np.array([window.total]), [home], trajectories, gaps)
+    return await asyncio.to_thread(user_views, subjects, current.surroundings, venues)
+
+
+def _json(document: Document | None) -> Response:
+    return Response(to_json(document), media_type="application/json")

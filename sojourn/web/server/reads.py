@@ -1,0 +1,150 @@
+"""The routes that read. Ids go in the query, since clients rewrite a path that holds `/` or `..`."""
+
+import asyncio
+from typing import Annotated
+
+import msgspec
+import numpy as np
+import polars as pl
+from fastapi import APIRouter, Depends, HTTPException, Query
+
+from sojourn.infra.reading.rules import MAX_ID_BYTES
+from sojourn.infra.records import checkin_records, finding_records
+from sojourn.infra.store import queries
+from sojourn.models.arrays import Row
+from sojourn.models.findings import Findings, Pairs, Verdicts
+from sojourn.models.homes.exposure import Tell
+from sojourn.streams.homes import expose
+from sojourn.web.columns import Document
+from sojourn.web.server import schemas
+from sojourn.web.server.backend import Backend, TheBackend
+from sojourn.web.server.windows import WINDOW, Window, read_window
+from sojourn.web.views import PairFinder, spell
+
+MOST_ALERTS = 100
+
+router = APIRouter(prefix="/v1", tags=["read"])
+
+Id = Annotated[str, Query(min_length=1, max_length=MAX_ID_BYTES)]
+
+
+async def _position(
+    cursor: Annotated[
+        str | None, Query(pattern=r"^[0-9]{1,10}-[0-9a-f]{16}$", description="`next` from the last page.")
+    ] = None,
+) -> tuple[int, int] | None:
+    if cursor is None:
+        return None
+    time, venue = cursor.split("-")
+    return int(time), int(venue, 16)
+
+
+Before = Annotated[tuple[int, int] | None, Depends(_position)]
+
+
+@router.get("/trajectory", response_model=schemas.Page[schemas.Visit])
+async def trajectory(
+    backend: TheBackend, user_id: Id, before: Before, limit: Annotated[int, Query(ge=1, le=WINDOW)] = 100
+) -> Document:
+    """A user's check-ins."""
+    window = await _known_window(backend, user_id, limit, before)
+    venues = await window.venue_naming(backend.store, backend.current.published)
+    return {
+        "items": checkin_records(window.checkins, venues).reverse().to_dicts(),
+        "next": _cursor(window.checkins[0]) if len(window.earlier) else None,
+    }
+
+
+@router.get("/gaps", response_model=schemas.Page[schemas.PredictedGap])
+async def gaps(
+    backend: TheBackend,
+    user_id: Id,
+    before: Before,
+    limit: Annotated[int, Query(ge=1, le=100)] = 20,
+    top: Annotated[int, Query(ge=1, le=50, description="Venues in each list of a prediction.")] = 10,
+) -> Document:
+    """A user's open gaps, each with a prediction. A page may be short, or empty, and still have a `next`."""
+    published = backend.current.published
+    window = await _known_window(backend, user_id, WINDOW, before)
+    found = await queries.open_gaps(backend.store, user_id, window.checkins)
+    pairs = Pairs._make(part[-limit:] for part in found.pairs)
+    verdicts = Verdicts._make(part[-limit:] for part in found.verdicts)
+    ranked = await window.predict(published, PairFinder(window.trajectories()).closing_rows(pairs), top)
+    records, predictions = finding_records(
+        Findings(pairs, verdicts, ranked, published.snapshot.name),
+        window.user_naming(),
+        await window.venue_naming(backend.store, published),
+    )
+    records = records.with_columns(
+        pl.Series("model", found.models[-limit:], pl.String), predictions.to_struct("prediction")
+    )
+    # The next window has to end with a check-in of this one, or the pair between them is skipped.
+    if len(found.models) > limit:
+        following = _cursor(pairs.closing[0])
+    else:
+        following = _cursor(window.checkins[1]) if len(window.earlier) else None
+    return {"items": records.reverse().to_dicts(), "next": following}
+
+
+@router.get("/home", response_model=schemas.Home)
+async def home(backend: TheBackend, user_id: Id) -> Document:
+    """A user's home, as the last refit placed it."""
+    if record := await read_home(backend, user_id):
+        return record
+    raise HTTPException(404, "no home: the user is unknown, or newer than the last refit")
+
+
+@router.get("/exposure", response_model=schemas.Exposure)
+async def exposure(backend: TheBackend, user_id: Id) -> Document:
+    """How tightly a user's home can be placed, and which of their check-ins give the most away."""
+    current = backend.current
+    window = await _known_window(backend, user_id, WINDOW, None)
+    exposed = await asyncio.to_thread(expose, window.trajectories(), current.surroundings)
+    clues = exposed.clues[0, : exposed.sizes[0]]
+    venues = await window.venue_naming(backend.store, current.published)
+    columns = {
+        "checkin": checkin_records(window.checkins.take(clues["row"]), venues).to_struct(),
+        "checkins": clues["checkins"],
+        "share": clues["share"].astype(np.float64).round(3),
+        "reason": [spell(Tell(reason)) for reason in clues["reason"]],
+    }
+    placed = await read_home(backend, user_id)
+    return {
+        "user_id": user_id,
+        "radius_km": placed and placed["radius_km"],
+        "within_mile": round(float(exposed.within_mile[0]), 3),
+        "clues": pl.DataFrame(columns).to_dicts(),
+    }
+
+
+@router.get("/venue", response_model=schemas.Venue)
+async def venue(backend: TheBackend, venue_id: Id) -> Document:
+    """A venue's counts."""
+    counts = await queries.venue_counts(backend.store, venue_id)
+    if not counts.checkins:
+        raise HTTPException(404, "no check-in is stored for this venue")
+    return {"venue_id": venue_id, **counts._asdict()}
+
+
+@router.get("/alerts", response_model=list[schemas.Gap])
+async def alerts(
+    backend: TheBackend, limit: Annotated[int, Query(ge=1, le=MOST_ALERTS)] = 20
+) -> list[Document]:
+    """The latest alerts of all users, newest first."""
+    return [msgspec.json.decode(record) for record in await queries.latest_alerts(backend.store, limit)]
+
+
+async def read_home(backend: Backend, user_id: str) -> Document | None:
+    record = await queries.home(backend.store, user_id)
+    return msgspec.json.decode(record, type=Document) if record else None
+
+
+async def _known_window(backend: Backend, user_id: str, size: int, before: tuple[int, int] | None) -> Window:
+    window = await read_window(backend.store, user_id, size, before)
+    if not window.total:
+        raise HTTPException(404, "no check-in is stored for this user")
+    return window
+
+
+def _cursor(checkin: Row) -> str:
+    return f"{checkin['time']}-{checkin['venue']:016x}"

@@ -1,0 +1,52 @@
+"""A window of one user's trajectory, with the gaps in it and their predictions."""
+
+import asyncio
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sojourn.infra.ids import Naming, keys_of
+from sojourn.infra.store import queries
+from sojourn.infra.store.connection import Store
+from sojourn.models.arrays import Ints, Rows, starts_of
+from sojourn.models.findings import Predictions
+from sojourn.models.trajectories import HISTORY, Trajectories
+from sojourn.streams.live.published import Published
+
+# Every read looks at this many check-ins at most, so it costs the same for any user.
+WINDOW = 1000
+
+
+class Window(NamedTuple):
+    user_id: str
+    checkins: Rows  # oldest first
+    earlier: Rows  # those that lead up to the window, as far back as a model reads
+    total: int
+
+    def trajectories(self) -> Trajectories:
+        return self._holding(self.checkins)
+
+    def user_naming(self) -> Naming:
+        return lambda keys: pl.Series([self.user_id] * len(keys), dtype=pl.String)
+
+    async def venue_naming(self, store: Store, published: Published) -> Naming:
+        """Names every venue that a prediction can hold: the snapshot's, and the user's own."""
+        own = np.concatenate([self.earlier["venue"], self.checkins["venue"]])
+        return await queries.venue_naming(store, self.user_id, own, published.venues)
+
+    async def predict(self, published: Published, closing: Ints, top: int) -> Predictions:
+        """The store keeps no predictions, so the current snapshot ranks each gap anew."""
+        history = self._holding(np.concatenate([self.earlier, self.checkins]))
+        rows = closing.astype(np.int64) + len(self.earlier)
+        return await asyncio.to_thread(published.snapshot.model.predict, history, rows, top)
+
+    def _holding(self, checkins: Rows) -> Trajectories:
+        return Trajectories(keys_of([self.user_id]), starts_of(np.array([len(checkins)])), checkins)
+
+
+async def read_window(
+    store: Store, user_id: str, size: int = WINDOW, before: tuple[int, int] | None = None
+) -> Window:
+    checkins, total = await queries.trajectory(store, user_id, size + HISTORY, before)
+    return Window(user_id, checkins[-size:], checkins[:-size], total)

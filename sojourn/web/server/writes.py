@@ -1,0 +1,71 @@
+"""The routes that change something: posting check-ins, and forgetting a user."""
+
+import asyncio
+import time
+
+import msgspec
+from fastapi import APIRouter, HTTPException, Request
+
+from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.reading import decode_checkins
+from sojourn.infra.reading.documents import UNDECODABLE
+from sojourn.streams.live.forget import forget
+from sojourn.web.columns import Document
+from sojourn.web.server import schemas
+from sojourn.web.server.backend import TheBackend
+from sojourn.web.server.reads import Id
+
+MOST_BODY_BYTES = 1 << 20
+MOST_CHECKINS = 10_000
+
+router = APIRouter(prefix="/v1", tags=["write"])
+
+_CHECKIN = schemas.CheckIn.model_json_schema()
+_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": {"oneOf": [_CHECKIN, {"type": "array", "items": _CHECKIN}]}}},
+}
+
+
+@router.post(
+    "/checkins", status_code=202, response_model=schemas.Accepted, openapi_extra={"requestBody": _BODY}
+)
+async def checkins(backend: TheBackend, request: Request) -> Document:
+    """Add a check-in, or an array of them. The answer comes once Kafka has them all.
+
+    If any is invalid, none is taken. Posting one again changes nothing, so a retry is always safe.
+    """
+    records = _records_in(await _limited_body(request))
+    valid, rejects = await asyncio.to_thread(decode_checkins, records, time.time())
+    if rejects:
+        faults = [{"loc": ["body", index], "msg": reason, "type": "rejected"} for index, reason, _ in rejects]
+        raise HTTPException(422, faults)
+    await backend.producer.send_keyed(Topic.CHECKINS, valid["user_id"].to_list(), records)
+    return {"accepted": len(records)}
+
+
+@router.delete("/user", response_model=schemas.Forgotten)
+async def user(backend: TheBackend, user_id: Id) -> Document:
+    """Forget a user, as `sojourn forget` does."""
+    return {"user_id": user_id, "checkins": await forget(backend.store, backend.producer, user_id)}
+
+
+async def _limited_body(request: Request) -> bytearray:
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > MOST_BODY_BYTES:
+            raise HTTPException(413, f"the body is longer than {MOST_BODY_BYTES:,} bytes")
+    return body
+
+
+def _records_in(body: bytearray) -> list[bytes]:
+    """Each record as it was written, so that the workers read what was checked here."""
+    array = b"[%b]" % body if body.lstrip().startswith(b"{") else body
+    try:
+        records = msgspec.json.decode(array, type=list[msgspec.Raw])
+    except UNDECODABLE:
+        raise HTTPException(400, "expected a JSON object, or an array of them") from None
+    if len(records) > MOST_CHECKINS:
+        raise HTTPException(413, f"the body has more than {MOST_CHECKINS:,} check-ins")
+    return [bytes(record) for record in records]

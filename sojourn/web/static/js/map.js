@@ -1,0 +1,111 @@
+// The map: the city, and over it one user's venues, home, chosen gap and chosen check-in.
+
+const TRAIL_LENGTH = 6;
+const WIDEST_HOME_KM = 30; // a visitor's radius can span a country
+const MARGINS = { paddingTopLeft: [36, 80], paddingBottomRight: [48, 32] }; // clear of the legend and the buttons
+const HOME_GLYPH = "M8 2.5 2 8h1.7v5h3.1V9.6h2.4V13h3.1V8H14z";
+
+function pin(position, className, content, tooltip, zIndexOffset) {
+  const icon = L.divIcon({ className: `pin ${className}`, html: html("span", {}, content), iconSize: [22, 22] });
+  // The panel lists every pin, so the keyboard need not visit them twice.
+  const marker = L.marker(position, { icon, zIndexOffset, keyboard: false, riseOnHover: true });
+  return marker.bindTooltip(html("div", {}, tooltip), { direction: "top", offset: [0, -10] });
+}
+
+const line = (positions, className) => L.polyline(positions, { className, interactive: false });
+const positionsOf = (items) => items.map((item) => item.venue.position);
+
+function visitedVenues(trajectory, onCheckin) {
+  const visits = [...Map.groupBy(trajectory, (checkin) => checkin.venue.id).values()];
+  visits.sort((a, b) => b.length - a.length);
+  return visits.map((checkins) => {
+    const { venue } = checkins[0];
+    const radius = 3 + 9 * Math.sqrt((checkins.length - 1) / Math.max(visits[0].length, 30));
+    return L.circleMarker(venue.position, { radius, className: "visited" })
+      .bindTooltip(() => html("div", {}, venueName(venue), counted(checkins.length, "check-in")))
+      .on("click", () => onCheckin(checkins.at(-1)));
+  });
+}
+
+function homeMarks({ lat, lon, radius_km }) {
+  const glyph = svg("svg", { viewBox: "0 0 16 16" }, svg("path", { d: HOME_GLYPH }));
+  return [
+    L.circle([lat, lon], { radius: 1000 * radius_km, className: "home", interactive: false }),
+    pin([lat, lon], "home", glyph, `Home, within ${formatDistance(radius_km)}`, 0),
+  ];
+}
+
+class CityMap {
+  #map = L.map("map", { zoomControl: false, zoomSnap: 0.5, minZoom: 2, maxZoom: 18 }).setView([25, 0], 2);
+  #city = new CityLayer({ zIndex: 2 }).addTo(this.#map);
+  #groups = { user: L.layerGroup(), gap: L.layerGroup(), highlight: L.layerGroup() };
+  #placed = false;
+
+  constructor({ tiles, tiles_credit }) {
+    Object.values(this.#groups).forEach((group) => group.addTo(this.#map));
+    L.control.zoom({ position: "topright" }).addTo(this.#map);
+    L.control.scale({ imperial: false, position: "bottomright" }).addTo(this.#map);
+    this.#map.attributionControl.setPrefix("Leaflet");
+    // Leaflet takes an attribution as HTML.
+    if (tiles) L.tileLayer(tiles, { attribution: text("", tiles_credit).innerHTML }).addTo(this.#map);
+    new ResizeObserver(() => this.#map.invalidateSize()).observe(byId("map"));
+  }
+
+  showCity({ lat_e7, lon_e7 }) {
+    const positions = Array.from(lat_e7, (lat, row) => [lat / E7, lon_e7[row] / E7]);
+    this.#city.setPositions(positions);
+    if (positions.length && !this.#placed) this.#fit(busiestBounds(positions));
+  }
+
+  clear() {
+    Object.values(this.#groups).forEach((group) => group.clearLayers());
+  }
+
+  showUser({ trajectory, home }, onCheckin) {
+    const marks = [line(positionsOf(trajectory), "legs"), ...visitedVenues(trajectory, onCheckin)];
+    this.#draw("user", [...(home ? homeMarks(home) : []), ...marks]);
+  }
+
+  showGap(gap, ranking) {
+    this.#draw("highlight", []);
+    if (!gap) return this.#draw("gap", []);
+    const [from, to] = positionsOf([gap.from, gap.to]);
+    const end = (checkin, letter) =>
+      pin(checkin.venue.position, "end", letter, [venueName(checkin.venue), formatLocal(checkin)], 2000);
+    const pins = ranking.map(({ venue, reason }, rank) =>
+      pin(venue.position, rank ? "predicted" : "predicted best", `${rank + 1}`, [venueName(venue), reason], 1500 - 100 * rank),
+    );
+    const ends = gap.from.venue.id === gap.to.venue.id ? [end(gap.from, "AB")] : [end(gap.from, "A"), end(gap.to, "B")];
+    const detour = line([from, ...positionsOf(ranking.slice(0, 1)), to], "detour");
+    this.#draw("gap", [detour, ...ends, ...pins]);
+  }
+
+  // Rings a venue, and traces the last of the check-ins that led there.
+  highlight({ position }, checkins = []) {
+    const ring = L.circleMarker(position, { radius: 16, className: "here", interactive: false });
+    this.#draw("highlight", [line(positionsOf(checkins.slice(-TRAIL_LENGTH)), "trail"), ring]);
+    this.#map.panInside(position, MARGINS);
+  }
+
+  fitUser({ trajectory }) {
+    this.#fit(busiestBounds(positionsOf(trajectory)));
+  }
+
+  fitHome({ lat, lon, radius_km }) {
+    this.#fit(L.latLng(lat, lon).toBounds(3000 * Math.min(radius_km, WIDEST_HOME_KM)));
+  }
+
+  fitGap(gap, ranking) {
+    this.#fit(L.latLngBounds(positionsOf([gap.from, gap.to, ...ranking])));
+  }
+
+  #draw(group, layers) {
+    this.#groups[group].clearLayers();
+    layers.forEach((layer) => this.#groups[group].addLayer(layer));
+  }
+
+  #fit(bounds) {
+    this.#placed = true;
+    this.#map.invalidateSize().fitBounds(bounds, { ...MARGINS, maxZoom: 16, animate: false });
+  }
+}

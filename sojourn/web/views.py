@@ -1,0 +1,143 @@
+"""What the page shows, as columns: of many users in a report, and of one at a time live.
+
+`static/js/views.js` reads these documents. A table with `starts` is grouped by its owner, as in `Sparse`.
+"""
+
+from collections.abc import Mapping, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.infra.ids import Naming
+from sojourn.models.arrays import Floats, Ints, Keys, Rows, starts_of
+from sojourn.models.census import Census
+from sojourn.models.findings import Pairs, Predictions, Ranking, Reason
+from sojourn.models.homes.exposure import Tell
+from sojourn.models.homes.surroundings import Surroundings
+from sojourn.models.keys import ABSENT, find_all, mix, number
+from sojourn.models.roles import Role
+from sojourn.models.trajectories import Trajectories
+from sojourn.streams.homes import expose
+from sojourn.web.columns import Document
+
+MOST_RANKED = 10
+
+
+class Gaps(NamedTuple):
+    closing: Ints  # ascending rows of the trajectories that are shown
+    probability: Floats
+    expected_seconds: Floats
+    predictions: Predictions
+
+
+class Subjects(NamedTuple):
+    """The users to show, in the order of `trajectories`."""
+
+    ids: list[str]
+    checkins: Ints  # how many each has in all; the trajectories may hold only the latest
+    homes: Sequence[Document | None]
+    trajectories: Trajectories
+    gaps: Gaps
+
+
+class PairFinder:
+    """Finds pairs in trajectories, by the identity of the closing check-in."""
+
+    def __init__(self, trajectories: Trajectories) -> None:
+        users = np.repeat(trajectories.users, np.diff(trajectories.starts))
+        self._table, _ = number(_identities(users, trajectories.checkins))
+        self._is_first = np.zeros(len(users) + 1, np.bool_)
+        self._is_first[trajectories.starts] = True
+
+    def closing_rows(self, pairs: Pairs) -> Ints:
+        """`ABSENT` for a pair unless both of its ends are there."""
+        rows = find_all(self._table, _identities(pairs.user, pairs.closing))
+        return np.where(self._is_first[rows], ABSENT, rows)
+
+
+def user_views(subjects: Subjects, surroundings: Surroundings, venues: Naming) -> Document:
+    trajectories, gaps = subjects.trajectories, subjects.gaps
+    checkins = trajectories.checkins
+    ranked, unseen = (_filled(ranking.sizes, ranking.suggestions) for ranking in gaps.predictions)
+    table, (visited, *suggested) = _venue_table(checkins, [ranked, unseen], surroundings, venues)
+    exposure = expose(trajectories, surroundings)
+    clues = _filled(exposure.sizes, exposure.clues)
+    return {
+        "words": {"roles": _words(Role), "reasons": _words(Reason), "tells": _words(Tell)},
+        "venues": table,
+        "users": {
+            "id": subjects.ids,
+            "checkins": subjects.checkins,
+            "home": subjects.homes,
+            "within_mile": exposure.within_mile,
+        },
+        "checkins": {"starts": trajectories.starts, "venue": visited, **_fields(checkins, "time", "offset")},
+        "clues": {
+            "starts": starts_of(exposure.sizes),
+            **_fields(clues, "row", "share", "checkins", "reason"),
+        },
+        "gaps": {
+            "starts": np.searchsorted(gaps.closing, trajectories.starts),
+            "closing": gaps.closing,
+            "probability": gaps.probability,
+            "expected_seconds": gaps.expected_seconds,
+            "venues": _ranking(gaps.predictions.venues, ranked, suggested[0]),
+            "unseen": _ranking(gaps.predictions.unseen, unseen, suggested[1]),
+        },
+    }
+
+
+def city_view(census: Census, most: int) -> Document:
+    """The positions of an even sample of the venues, which stands in for a base map."""
+    return _fields(census.venues[:: len(census.venues) // most + 1], "lat_e7", "lon_e7")
+
+
+def chart_view(alerts_per_hour: Mapping[int, int]) -> Document:
+    """`alerts_per_hour` is keyed by the second at which the hour starts."""
+    starts, counts = np.array(sorted(alerts_per_hour.items()), np.int64).reshape(-1, 2).T
+    return {"starts": starts[counts > 0], "counts": counts[counts > 0]}
+
+
+def spell(member: IntEnum) -> str:
+    return member.name.lower().replace("_", " ")
+
+
+def _identities(users: Keys, checkins: Rows) -> Keys:
+    return mix(mix(users, checkins["time"]), checkins["venue"])
+
+
+def _venue_table(
+    checkins: Rows, suggestions: list[Rows], surroundings: Surroundings, venues: Naming
+) -> tuple[Document, list[Ints]]:
+    """Each venue that is mentioned, once; and for each group of rows, their numbers in that table."""
+    groups = [checkins, *suggestions]
+    table, numbers = number(np.concatenate([rows["venue"] for rows in groups]))
+    mention = np.empty(len(table.keys), np.int64)
+    mention[numbers[::-1]] = np.arange(len(numbers))[::-1]
+    columns: Document = {
+        field: np.concatenate([rows[field] for rows in groups])[mention] for field in ("lat_e7", "lon_e7")
+    }
+    # The check-ins speak for a venue that is newer than the snapshot.
+    roles = np.zeros(len(table.keys), np.uint8)
+    roles[numbers[: len(checkins)]] = checkins["role"]
+    known = find_all(surroundings.venue_table, table.keys)
+    roles[known != ABSENT] = surroundings.venues["role"][known[known != ABSENT]]
+    columns.update(id=venues(table.keys).to_list(), role=roles)
+    return columns, np.split(numbers, np.cumsum([len(rows) for rows in groups[:-1]]))
+
+
+def _ranking(ranking: Ranking, entries: Rows, venue_numbers: Ints) -> Document:
+    return {"starts": starts_of(ranking.sizes), "venue": venue_numbers, **_fields(entries, "score", "reason")}
+
+
+def _filled(sizes: Ints, padded: Rows) -> Rows:
+    return padded.ravel().take(np.flatnonzero(np.arange(padded.shape[1]) < sizes[:, None]))
+
+
+def _fields(rows: Rows, *names: str) -> Document:
+    return {name: rows[name] for name in names}
+
+
+def _words(members: type[IntEnum]) -> dict[int, str]:
+    return {member.value: spell(member) for member in members}
