@@ -18,6 +18,10 @@ from sojourn.models.uhli.sphere import squared_km
 _BLOCK_CHECKINS = 30_000  # the features of a block fit in the processor's cache
 _REACH_KM = 80.0  # beyond the venue nearest to the user's centre; what is further is a trip
 _SIGNALS = len(Signal)
+# A column for each role. A category that no keyword matches may mean "home" in another language,
+# so it shares the column of no category.
+_ROLE_FEATURES = np.eye(len(Role), dtype=np.float32)
+_ROLE_FEATURES[Role.OTHER] = _ROLE_FEATURES[Role.UNKNOWN]
 
 # Days are counted along the user's own active days, so that a pause makes nothing look abandoned.
 HAUNT = np.dtype(
@@ -38,7 +42,7 @@ class Haunts(NamedTuple):
 
     starts: Ints
     rows: Rows
-    features: Floats  # haunt by feature; the first columns are the rates of the signals
+    features: Floats  # haunt by feature
 
     def total(self, values: Floats) -> Floats:
         """The sum over each haunt's user, by haunt."""
@@ -68,24 +72,32 @@ def _describe(haunts: Haunts, traits: Traits) -> Haunts:
     checkins, days = rows["checkins"].astype(np.float32), rows["days"].astype(np.float32)
     company = np.repeat(sizes, sizes).astype(np.float32)
     crowds = traits.crowds.take(rows["venue"], axis=0)
-    # The visits that the user's old habit would have brought since they last came: a sign of a move.
-    missed = days * rows["days_since"].astype(np.float32) / (rows["last_day"] - rows["first_day"] + 20)
     habits = [
         np.log(days),
         checkins / haunts.total(checkins),
         np.log(np.bitwise_count(rows["hours"]).astype(np.float32)),
-        np.log(1 + missed / 4),
+        *_signs_of_a_move(rows, days),
         np.log(company),
         np.exp(-crowds[:, 0]),
     ]
+    rates = haunts.features / (checkins + 1)[:, None]
     features = [
-        haunts.features / (checkins + 1)[:, None],
+        rates,
+        rates * (np.log(days) / 2)[:, None],  # a rate means more over many days
         np.array(habits, np.float32).T,
         # Against the user's other haunts, so that the size of the feed and of the city cancel out.
         crowds - haunts.total(crowds) / company[:, None],
-        np.eye(len(Role), dtype=np.float32).take(traits.role[rows["venue"]], axis=0),
+        _ROLE_FEATURES.take(traits.role[rows["venue"]], axis=0),
     ]
     return haunts._replace(features=np.concatenate(features, axis=1))
+
+
+def _signs_of_a_move(rows: Rows, days: Floats) -> list[Floats]:
+    first, last, since = (rows[name].astype(np.float32) for name in ("first_day", "last_day", "days_since"))
+    today = last + since
+    missed = days * since / (last - first + 20)  # what the old habit would have brought since
+    projected = days * (today + 10) / (today - first + 10)  # had the habit been there from the start
+    return [np.log(1 + missed / 4), np.log(projected), 2 * since / (today + 5)]
 
 
 @kernel

@@ -14,11 +14,12 @@ from sojourn.models.geo import KM_PER_MILE
 from sojourn.models.homes.posterior import SHORTLIST, WIDTHS_KM, Posterior
 from sojourn.models.uhli.sphere import squared_km
 
-_CONTENDERS = 8  # the likeliest haunts, whose pairs are the candidates
-_HOME_ITSELF = 0.5  # with this much of its narrowest kernel, a venue is the answer
+_CONTENDERS = 6  # the likeliest haunts, whose pairs are the candidates
+_HOME_ITSELF = 0.35  # with this much of its narrowest kernel, a venue is the answer
 _RADII_KM = 0.02 * 2 ** (np.arange(80) / 6)
-# The kernels' tails are heavier than the truth: this much of the posterior holds 80% of known homes.
-_RADIUS_MASS = 0.75
+# The penalised fit is more cautious than it need be. This much of the posterior holds about 80% of
+# known homes around a point, and around a venue that is taken for the home.
+_POINT_MASS, _VENUE_MASS = 0.72, 0.45
 
 
 class Placement(NamedTuple):
@@ -87,11 +88,11 @@ def _best_pair(mass: Floats, between: Floats) -> tuple[int, int, bool]:
 
 
 @inner
-def _radius(mass: Floats, between: Floats, one: int, other: int) -> float:
+def _radius(mass: Floats, between: Floats, one: int, other: int, enough: float) -> float:
     low, high = 0, len(_RADII_KM) - 1
     while low < high:
         middle = (low + high) // 2
-        if _circle(mass, between, one, other, _RADII_KM[middle]) < _RADIUS_MASS:
+        if _circle(mass, between, one, other, _RADII_KM[middle]) < enough:
             low = middle + 1
         else:
             high = middle
@@ -109,7 +110,8 @@ def _place(starts: Ints, points: Floats, masses: Floats, placement: Placement, b
                 )
         one, other, placement.is_venue[user] = _best_pair(mass, between)
         placement.ends[user, 0], placement.ends[user, 1] = first + one, first + other
-        placement.radius_km[user] = _radius(mass, between, one, other)
+        enough = _VENUE_MASS if placement.is_venue[user] else _POINT_MASS
+        placement.radius_km[user] = _radius(mass, between, one, other, enough)
         for haunt in range(len(mass)):
             squared = _from_midpoint(between, one, other, haunt)
             placement.pull[first + haunt] = _held(mass[haunt], squared, KM_PER_MILE)

@@ -16,7 +16,7 @@ from sojourn.models.uhli.stays import FADE_DAYS, find_stays
 # Whoever is seen in this many different weeks is as likely a local as not. A young feed asks for
 # less, or everybody in it would be a visitor.
 _SETTLED_WEEKS = 3.0
-_SETTLED_SHARE_OF_FEED = 0.25
+_SETTLED_SHARE_OF_FEED = 0.5
 _EM_ODDS = 2.0  # LA-EM is nearly always certain, so its word counts for no more than this
 
 
@@ -29,7 +29,9 @@ class Residents(NamedTuple):
 
 
 def find_residents(survey: Survey) -> Residents:
-    return _settle(survey, infer(survey), map_surroundings(survey.census))
+    inference = infer(survey)
+    latest = inference.stays.rows["last_time"].max()
+    return _settle(survey, inference, map_surroundings(survey.census)._replace(latest=latest))
 
 
 def find_residents_among(trajectories: Trajectories, surroundings: Surroundings) -> Residents:
@@ -43,13 +45,15 @@ def find_residents_among(trajectories: Trajectories, surroundings: Surroundings)
 
 def _settle(survey: Survey, inference: Inference, surroundings: Surroundings) -> Residents:
     points, influence, stays, em_localness = inference
-    settled_weeks = np.clip(int(_SETTLED_SHARE_OF_FEED * surroundings.weeks), 0.7, _SETTLED_WEEKS)
-    odds = (stays.rows["weeks"] / settled_weeks) ** 3 * _EM_ODDS ** (2 * em_localness - 1)
+    first, last = stays.rows["first_time"], stays.rows["last_time"]
+    feed_seconds = np.maximum(surroundings.latest, last) - np.minimum(surroundings.began, first)
+    settled_weeks = np.clip(_SETTLED_SHARE_OF_FEED * feed_seconds // (7 * DAY), 0.7, _SETTLED_WEEKS)
+    odds = (stays.rows["weeks"] / settled_weeks) ** 3 * _EM_ODDS ** np.rint(2 * em_localness - 1)
     localness = odds / (1 + odds)
 
     # Age counts from the user's own last check-in, so the clock alone never moves a home.
     _, starts, checkins = survey.trajectories
-    days_since = (checkins["time"][starts[1:] - 1][stays.rows["user"]] - stays.rows["last_time"]) / DAY
+    days_since = (checkins["time"][starts[1:] - 1][stays.rows["user"]] - last) / DAY
     chosen = stays.best(np.log(localness * stays.rows["recent_days"]) - days_since / FADE_DAYS)
     centres, _ = hle(stays.venues, chosen, points, influence)
     traits = traits_of(survey.census.venues, surroundings)

@@ -8,7 +8,6 @@ from sojourn.models.arrays import Floats, Ints, Keys, Rows
 from sojourn.models.census import Census
 from sojourn.models.geo import EARTH_KM, KM_PER_E7
 from sojourn.models.keys import ABSENT, KeyTable, find_all, number
-from sojourn.models.trajectories import DAY
 
 _CELL_KM = np.array([[0.5], [4.0]])  # a few blocks, and a district
 
@@ -17,8 +16,9 @@ class Surroundings(NamedTuple):
     venue_table: KeyTable
     venues: Rows
     cell_table: KeyTable
-    cell_visitors: Floats
-    weeks: float  # how long the feed has run
+    cell_visitors: Ints
+    began: float  # the feed has run from this time at least until `latest`
+    latest: float
 
 
 class Traits(NamedTuple):
@@ -31,9 +31,10 @@ class Traits(NamedTuple):
 def map_surroundings(census: Census) -> Surroundings:
     venues = census.venues
     cell_table, cell_of = number(_cells(venues))
-    cell_visitors = np.bincount(cell_of, np.tile(venues["visitors"], len(_CELL_KM)))
-    weeks = np.ptp(venues["first_time"]) / (7 * DAY) if len(venues) else 0.0
-    return Surroundings(census.venue_table, venues, cell_table, cell_visitors, float(weeks))
+    cell_visitors = np.bincount(cell_of, np.tile(venues["visitors"], len(_CELL_KM))).astype(np.int64)
+    times = venues["first_time"].astype(np.float64)
+    began, latest = times.min(initial=np.inf), times.max(initial=-np.inf)
+    return Surroundings(census.venue_table, venues, cell_table, cell_visitors, began, latest)
 
 
 def traits_of(venues: Rows, surroundings: Surroundings) -> Traits:

@@ -5,7 +5,7 @@ h. So the optimum is the direction of (C, D, B), and the poles and 180 degrees a
 
 Departures from the paper:
 - Every venue keeps a trace of weight, so that a user of popular venues alone still gets a home.
-- It gives no uncertainty. The radius is a multiple of the venues' spread around the home.
+- It gives no uncertainty. The radius grows with the venues' spread around the home.
 """
 
 import numpy as np
@@ -14,9 +14,10 @@ from sojourn.models.arrays import Floats, Ints, Sparse, kernel
 from sojourn.models.geo import EARTH_KM
 
 _LEAST_WEIGHT = 1e-3
-# The radius then holds about 80% of the known homes in New York and Phoenix.
-_RADIUS_PER_SPREAD = 1.3
-_USUAL_SPREAD_KM = 8.0  # counts as one more venue, since a few venues understate the spread
+# The radius holds about 80% of known homes in New York and Phoenix. Spread says little about the
+# error there, hence the low power.
+_USUAL_RADIUS_KM, _POWER = 7.9, 0.3
+_USUAL_SPREAD_KM = 7.0  # also counts as one more venue, since a few venues understate the spread
 
 
 def hle(venues: Sparse, chosen: Ints, points: Floats, influence: Floats) -> tuple[Floats, Floats]:
@@ -27,7 +28,7 @@ def hle(venues: Sparse, chosen: Ints, points: Floats, influence: Floats) -> tupl
     length = np.linalg.norm(vectors, axis=1)
     squared_chords = 2 * EARTH_KM**2 * np.maximum(weight - length, 0)
     spread = np.sqrt((squared_chords + _USUAL_SPREAD_KM**2) / (weight + 1))
-    return vectors / length[:, None], _RADIUS_PER_SPREAD * spread
+    return vectors / length[:, None], _USUAL_RADIUS_KM * (spread / _USUAL_SPREAD_KM) ** _POWER
 
 
 @kernel

@@ -3,6 +3,7 @@
 Departures from the paper:
 - It gives no starting point. EM starts from each venue's visitors against the mean of its region.
 - The class with more visitors is the one called popular.
+- EM stops after `mixture.ROUNDS` rounds, converged or not.
 """
 
 import numpy as np

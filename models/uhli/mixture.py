@@ -15,7 +15,7 @@ import numpy as np
 
 from sojourn.models.arrays import Floats, Ints, Rows, Sparse, inner, kernel
 
-ROUNDS = 50
+ROUNDS = 15  # LA-EM needs about five; INA-EM creeps on for long after homes have stopped improving
 TOLERANCE = 0.01  # a region is done when no belief moves further in a round
 _TINY = 1e-9  # keeps the logarithm of an empty class finite
 

@@ -4,6 +4,7 @@ The paper never says how localness enters HLE. Here it picks the region whose ve
 and a user who is local nowhere gets a radius that says so.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -35,7 +36,10 @@ def infer(survey: Survey) -> Inference:
     census = survey.census
     points = unit_vectors(census.venues)
     stays = find_stays(survey, points)
-    return Inference(points, ina_em(stays), stays, consult_friends(stays, census.friends, la_em(stays)))
+    with ThreadPoolExecutor(1) as pool:
+        influence = pool.submit(ina_em, stays)
+        localness = consult_friends(stays, census.friends, la_em(stays))
+    return Inference(points, influence.result(), stays, localness)
 
 
 def uhli_homes(survey: Survey) -> Homes:

@@ -5,7 +5,7 @@ home withheld or not, with and without categories, thinned out, and as if they h
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -34,7 +34,7 @@ class Labels(NamedTuple):
 
 class Disguise(NamedTuple):
     weight: float
-    withheld: str  # "residences", "own home" or "nothing"
+    withheld: Literal["residences", "own home", "nothing"]
     categories: bool
     kept: float = 1.0  # the share of the remaining check-ins
     moved: bool = False
@@ -49,9 +49,9 @@ _DISGUISES = (
     Disguise(0.7, "nothing", categories=False),
     Disguise(0.3, "nothing", categories=False, kept=0.35),
     Disguise(0.2, "nothing", categories=True, kept=0.5),
-    Disguise(0.1, "residences", categories=True, moved=True),
-    Disguise(0.1, "nothing", categories=False, moved=True),
-    Disguise(0.05, "nothing", categories=True, moved=True),
+    Disguise(0.2, "residences", categories=True, moved=True),
+    Disguise(0.2, "nothing", categories=False, moved=True),
+    Disguise(0.1, "nothing", categories=True, moved=True),
 )
 
 

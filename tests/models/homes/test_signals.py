@@ -1,0 +1,27 @@
+from sojourn.models.homes.signals import Signal, find_signals
+from tests.lives import LISBON, spot, visit
+from tests.traces import trace_of
+
+
+def signals_of(*stops):
+    rows = [visit("ana", day, hour, spot(LISBON, km), f"v{km}", offset=540) for day, hour, km in stops]
+    bits = find_signals(trace_of(rows).trajectories)
+    return [" ".join(signal.name for signal in Signal if mask >> signal & 1) for mask in bits]
+
+
+def test_a_working_day_is_read_in_local_time():
+    assert signals_of((0, 7.5, 8), (0, 8.5, 0), (0, 13, 0), (0, 18, 0), (0, 19, 8)) == [
+        "FIRST_OF_DAY SETTING_OUT HOME_END DAWN",
+        "WORK_END",
+        "OFFICE_HOURS",
+        "WORK_END",
+        "LAST_OF_DAY COMING_BACK HOME_END",
+    ]
+
+
+def test_the_small_hours_belong_to_the_night_before():
+    assert signals_of((4, 20, 0), (5, 2, 1), (6, 9, 1)) == [
+        "FIRST_OF_DAY",
+        "LAST_OF_DAY NIGHT",
+        "WEEKEND WEEKEND_MORNING SUNDAY",
+    ]

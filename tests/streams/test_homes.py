@@ -1,0 +1,169 @@
+import numpy as np
+import pytest
+
+from sojourn.infra.ids import key_of
+from sojourn.models.homes import haunts
+from sojourn.models.homes.exposure import Tell
+from sojourn.models.homes.surroundings import map_surroundings
+from sojourn.streams.homes import estimate_homes, expose
+from tests.lives import LISBON, OSLO, commuter, km_from, spot, surveyed, tourist, town, visit
+from tests.traces import trace_of
+
+both_methods = pytest.mark.parametrize("method", ["fused", "paper"])
+HOME = spot(LISBON, 8)
+
+
+def homes_in_town(rows, method="fused", **habits):
+    """The homes of a town with these rows added, and the number of the user who made them."""
+    survey, users = surveyed(town(**habits) + rows)
+    return estimate_homes(survey, method), users[rows[0][0]]
+
+
+@both_methods
+def test_an_empty_survey_has_no_homes(method):
+    assert all(len(column) == 0 for column in estimate_homes(surveyed([])[0], method))
+
+
+@both_methods
+def test_a_survey_of_one_check_in_gives_that_place_with_a_wide_radius(method):
+    homes = estimate_homes(surveyed([visit("ana", 0, 12, LISBON, "cafe")])[0], method)
+    assert km_from(homes, 0, LISBON) < 0.001
+    assert homes.radius_km[0] > 2
+    assert (homes.checkins[0], homes.venue[0]) == (1, 0)
+
+
+@both_methods
+@pytest.mark.parametrize(
+    "rows", [tourist("ana", 50), tourist("ana", 50)[:1]], ids=["tourist", "one check-in"]
+)
+def test_a_visitor_gets_low_localness_and_no_confident_home(method, rows):
+    homes, ana = homes_in_town(rows, method)
+    assert homes.localness[ana] < 0.2
+    assert homes.radius_km[ana] > 100
+    assert homes.venue[ana] == 0
+
+
+@both_methods
+def test_a_holiday_abroad_does_not_move_the_home(method):
+    holiday = [row for day in (120, 123, 126) for row in tourist("ana", day, OSLO)]
+    homes, ana = homes_in_town(commuter("ana", range(0, 120, 3)) + holiday + town(OSLO), method)
+    assert km_from(homes, ana, HOME) < 9
+    assert homes.localness[ana] > 0.8
+
+
+@pytest.mark.parametrize("categories", [True, False])
+@pytest.mark.parametrize(("city", "offset"), [(LISBON, 0), ((-16.8, 180), 720), ((78.2, 15.6), -420)])
+def test_a_withheld_home_is_placed_by_its_neighbourhood_and_not_at_work(city, offset, categories):
+    habits = {"city": city, "offset": offset, "categories": categories}
+    homes, ana = homes_in_town(commuter("ana", range(120), **habits), **habits)
+    assert km_from(homes, ana, spot(city, 8)) < min(0.5, homes.radius_km[ana])
+    assert homes.venue[ana] == 0
+
+
+@pytest.mark.parametrize("categories", [True, False])
+def test_a_published_home_is_picked_as_the_venue(categories):
+    homes, ana = homes_in_town(commuter("ana", range(120), at_home=True, categories=categories))
+    assert km_from(homes, ana, HOME) < 0.001
+    assert homes.venue[ana] == key_of(f"flatana{LISBON}8")
+    assert homes.radius_km[ana] < 0.2
+
+
+def test_one_party_at_a_residence_does_not_make_it_the_home():
+    party = visit("ana", 61, 23, spot(LISBON, -7), "a friend's", "Home (private)")
+    homes, ana = homes_in_town([party, *commuter("ana", range(120), categories=True)], categories=True)
+    assert km_from(homes, ana, HOME) < 0.5
+
+
+@pytest.mark.parametrize("at_home", [True, False])
+@pytest.mark.parametrize("categories", [True, False])
+@pytest.mark.parametrize(("city", "north_km"), [(LISBON, -7), (OSLO, 5)], ids=["across town", "abroad"])
+def test_three_months_after_a_move_the_new_home_outweighs_a_year_at_the_old(
+    city, north_km, categories, at_home
+):
+    habits = {"at_home": at_home, "categories": categories}
+    life = commuter("ana", range(365), **habits) + commuter("ana", range(365, 455), city, north_km, **habits)
+    homes, ana = homes_in_town(life + town(OSLO), categories=categories)
+    assert km_from(homes, ana, spot(city, north_km)) < 0.5
+
+
+def test_in_a_feed_one_week_old_a_commuter_is_already_a_local():
+    homes, ana = homes_in_town(commuter("ana", range(7)), days=range(5))
+    assert homes.localness[ana] > 0.5
+    assert km_from(homes, ana, HOME) < homes.radius_km[ana] < 20
+
+
+@both_methods
+def test_news_from_another_city_leaves_every_home_as_it_was(method):
+    before = estimate_homes(surveyed(town())[0], method)
+    after = estimate_homes(surveyed(town() + town(OSLO, range(100, 400)))[0], method)
+    same = np.searchsorted(after.user, before.user)
+    assert all(np.array_equal(new[same], old) for new, old in zip(after, before, strict=True))
+
+
+def test_the_neighbours_new_check_ins_leave_an_idle_users_home_in_place():
+    life = commuter("ana", range(120))
+    before, ana_before = homes_in_town(life)
+    after, ana_after = homes_in_town(life + commuter("bo", range(120, 150)) + tourist("cy", 130))
+    assert (after.lat[ana_after], after.lon[ana_after]) == (before.lat[ana_before], before.lon[ana_before])
+
+
+def test_the_size_of_the_blocks_changes_nothing(monkeypatch):
+    survey, _ = surveyed(town(at_home=True))
+    whole = estimate_homes(survey, "fused")
+    monkeypatch.setattr(haunts, "_BLOCK_CHECKINS", 50)
+    assert all(map(np.array_equal, estimate_homes(survey, "fused"), whole))
+
+
+@both_methods
+def test_a_user_with_50_000_venues_gets_a_home(method):
+    places = np.random.default_rng(0).normal(LISBON, 0.02, (50_000, 2)).tolist()
+    survey, _ = surveyed([visit("bot", 0, n, at, f"v{n}") for n, at in enumerate(places)])
+    assert km_from(estimate_homes(survey, method), 0, LISBON) < 15
+
+
+def exposure_of(rows, crowd, top=5):
+    """The first user's chance within a mile, their clues, and the check-in behind each clue."""
+    trajectories = trace_of(rows).trajectories
+    exposure = expose(trajectories, map_surroundings(surveyed(crowd)[0].census), top)
+    clues = exposure.clues[0, : exposure.sizes[0]]
+    return exposure.within_mile[0], clues, trajectories.checkins[clues["row"]]
+
+
+@pytest.mark.parametrize("crowd", [town(), []], ids=["a census without the user", "an empty census"])
+def test_the_station_and_the_grocer_give_a_commuter_away(crowd):
+    within_mile, clues, checkins = exposure_of(commuter("ana", range(120), categories=True), crowd)
+    assert within_mile > 0.4
+    assert set(checkins["venue"][:2]) == {key_of(f"station{LISBON}8"), key_of(f"grocer{LISBON}8")}
+    assert clues["reason"][checkins["venue"] == key_of(f"station{LISBON}8")] == Tell.STARTS_THE_DAY
+    assert 0.9 < clues["share"].sum() <= 1.0001
+    assert (np.diff(clues["share"]) <= 0).all()
+
+
+@pytest.mark.parametrize(
+    ("categories", "reason"), [(True, Tell.LABELLED_AS_A_HOME), (False, Tell.PROBABLY_THE_HOME_ITSELF)]
+)
+def test_a_published_home_is_the_first_clue(categories, reason):
+    life = commuter("ana", range(120), at_home=True, categories=categories)
+    within_mile, clues, checkins = exposure_of(life, town(), top=1)
+    assert within_mile > 0.7
+    assert clues[["reason", "checkins"]].tolist() == [(reason, 120)]
+    assert checkins["venue"][0] == key_of(f"flatana{LISBON}8")
+
+
+def test_a_tourist_gives_little_away():
+    assert exposure_of(tourist("ana", 50), town())[0] < 0.1
+
+
+def test_each_user_is_exposed_alike_alone_and_among_others():
+    survey, _ = surveyed(town(at_home=True))
+    trajectories, surroundings = survey.trajectories, map_surroundings(survey.census)
+    together = expose(trajectories, surroundings)
+    for user, start in enumerate(trajectories.starts[:-1]):
+        alone = expose(trajectories.keep(np.arange(start, trajectories.starts[user + 1])), surroundings)
+        assert alone.within_mile[0] == pytest.approx(together.within_mile[user], rel=1e-4)
+        assert alone.clues["row"][0, 0] + start == together.clues["row"][user, 0]
+
+
+def test_nobody_has_no_exposure():
+    survey, _ = surveyed([])
+    assert expose(survey.trajectories, map_surroundings(survey.census)).clues.shape == (0, 5)
