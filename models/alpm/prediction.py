@@ -39,7 +39,7 @@ class _Gaps(NamedTuple):
     first_rows: Ints  # by user: where their trajectory begins
     starts: Ints
     order: Ints
-    closing: Ints
+    ends: Ints  # by gap: the row after the closing one
     votes: Sparse  # by user, for collaborative filtering
 
 
@@ -81,7 +81,9 @@ def predict(model: "Alpm", trajectories: Trajectories, closing: Ints, top: int) 
     present, starts = np.unique(trajectories.users_of(closing[order]), return_index=True)
     users = find_all(model.census.user_table, trajectories.users[present])
     votes = collaborative_filtering(model.census, model.neighbours, users, model.recipe.ranker)
-    gaps = _Gaps(users, trajectories.starts[present], np.append(starts, len(order)), order, closing, votes)
+    gaps = _Gaps(
+        users, trajectories.starts[present], np.append(starts, len(order)), order, closing + 1, votes
+    )
     predictions = Predictions(Ranking.blank(len(closing), top), Ranking.blank(len(closing), top))
     _predict(model, trajectories.checkins, gaps, _Desk.blank(len(model.census.venues), top), predictions)
     return predictions
@@ -99,7 +101,7 @@ def _predict(model: "Alpm", checkins: Rows, gaps: _Gaps, desk: _Desk, prediction
             add(desk.votes, gaps.votes.columns[entry], np.float64(gaps.votes.values[entry]))
 
         for gap in gaps.order[gaps.starts[index] : gaps.starts[index + 1]]:
-            end = gaps.closing[gap] + 1
+            end = gaps.ends[gap]
             history = checkins[max(gaps.first_rows[index], end - HISTORY) : end]
             paths = desk.paths[: borrowed + len(history)]
             _lay_out_history(model, history, paths[borrowed:], desk.visits)

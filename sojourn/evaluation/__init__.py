@@ -1,0 +1,1 @@
+"""Both papers' experiments, on any trace and through the real engine."""

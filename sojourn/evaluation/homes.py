@@ -1,0 +1,55 @@
+"""UHLI's experiment (section V): how far from the true homes does each method land?"""
+
+from typing import NamedTuple
+
+import polars as pl
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.ids import keys_of
+from sojourn.infra.trace import Trace
+from sojourn.models.arrays import Floats
+from sojourn.models.census import pin_venues, take_survey
+from sojourn.models.geo import KM_PER_MILE, haversine_km
+from sojourn.models.homes.baselines import aver, night_rule
+from sojourn.models.keys import ABSENT, find_all
+from sojourn.models.metrics import accuracy_within, average_error
+from sojourn.streams.homes import estimate_homes
+
+BEST_PERCENTS = (20, 40, 60, 80, 100)
+MILES = (1, 3, 5, 7, 9)
+
+
+class HomeResult(NamedTuple):
+    method: str
+    users: int
+    aed_miles: dict[int, float]  # by top-k%
+    acc: dict[int, float]  # by miles
+
+
+def compare_homes(trace: Trace, truth: pl.DataFrame) -> list[HomeResult]:
+    """Score the users of `truth` (user_id, lat, lon) who have check-ins. No method sees it."""
+    truth = truth.unique(maintain_order=True)
+    if truth["user_id"].is_duplicated().any():
+        raise SojournError("--homes gives a user two different homes; keep one for each")
+    # A copy, since pinning moves check-ins and the other experiment must see them as they came.
+    trajectories = trace.trajectories._replace(checkins=trace.trajectories.checkins.copy())
+    survey = take_survey(trajectories, trace.friendships)
+    pin_venues(survey)
+    users = find_all(survey.census.user_table, keys_of(truth["user_id"].to_list()))
+    users, truth = users[users != ABSENT], truth.filter(users != ABSENT)
+    if truth.is_empty():
+        raise SojournError("no user in --homes has a check-in; do the two files use the same ids?")
+
+    def score(method: str, lat: Floats, lon: Floats) -> HomeResult:
+        km = haversine_km(lat[users], lon[users], truth["lat"].to_numpy(), truth["lon"].to_numpy())
+        errors = km / KM_PER_MILE
+        aed = {percent: average_error(errors, percent) for percent in BEST_PERCENTS}
+        return HomeResult(method, len(users), aed, {miles: accuracy_within(errors, miles) for miles in MILES})
+
+    fused, paper = estimate_homes(survey, "fused"), estimate_homes(survey, "paper")
+    return [
+        score("fused", fused.lat, fused.lon),
+        score("UHLI", paper.lat, paper.lon),
+        score("Aver", *aver(survey)),
+        score("night-rule", *night_rule(survey)),
+    ]
