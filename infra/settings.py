@@ -198,3 +198,12 @@ class WorkerSettings(Struct, frozen=True, kw_only=True):
     accept_loss: Annotated[
         bool, Meta(description="carry on when Redis lacks check-ins that Kafka no longer has")
     ] = False
+
+
+class FeedSettings(Struct, frozen=True, kw_only=True):
+    """The pace of a feed."""
+
+    speed: Annotated[
+        Annotated[float, Meta(gt=0)] | None,
+        Meta(description="play at this multiple of real time (default: flat out)"),
+    ] = None

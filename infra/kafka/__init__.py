@@ -1,0 +1,1 @@
+"""Kafka: clients, topics, and the batches that travel between the intake and the agents."""

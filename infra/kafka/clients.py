@@ -1,0 +1,143 @@
+"""Producers and consumers that carry the TLS and SASL settings, and fail with one line."""
+
+import asyncio
+import logging
+import ssl
+from collections import defaultdict
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import asynccontextmanager, contextmanager, suppress
+from typing import Any
+
+from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.errors import KafkaError
+
+from sojourn.infra.errors import SojournError, Unreachable
+from sojourn.infra.ids import keys_of
+from sojourn.infra.partitioning import partition_of
+from sojourn.infra.settings import ServiceSettings
+
+TIMEOUT_SECONDS = 10
+BATCH_BYTES = 512 * 1024  # half of what a broker accepts by default
+_CLOSE_SECONDS = 1
+
+# It reports every retry, many times a second. Our own line says what an operator needs.
+logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
+
+def tls_context(settings: ServiceSettings) -> ssl.SSLContext | None:
+    if not (settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file):
+        return None
+    try:
+        context = ssl.create_default_context(cafile=settings.kafka_ca_file or None)
+        if settings.kafka_cert_file:
+            context.load_cert_chain(settings.kafka_cert_file)
+    except OSError as error:
+        raise SojournError(f"cannot load --kafka-ca-file or --kafka-cert-file: {error.strerror}") from None
+    return context
+
+
+def client_options(settings: ServiceSettings) -> dict[str, Any]:
+    context = tls_context(settings)
+    transport = "SSL" if context else "PLAINTEXT"
+    options = {
+        "bootstrap_servers": settings.kafka.split(","),
+        "client_id": settings.prefix,
+        "request_timeout_ms": TIMEOUT_SECONDS * 1000,
+        "security_protocol": transport,
+        "ssl_context": context,
+    }
+    if settings.kafka_username:
+        options["security_protocol"] = f"SASL_{transport}"
+        options["sasl_mechanism"] = settings.kafka_mechanism
+        options["sasl_plain_username"] = settings.kafka_username
+        options["sasl_plain_password"] = settings.kafka_password
+    return options
+
+
+@contextmanager
+def reaching_kafka(settings: ServiceSettings) -> Iterator[None]:
+    try:
+        yield
+    except (KafkaError, TimeoutError) as error:
+        raise Unreachable(f"cannot use Kafka at {settings.kafka} ({type(error).__name__})") from None
+
+
+@asynccontextmanager
+async def started(settings: ServiceSettings, client: Any) -> AsyncIterator[Any]:
+    """Start an aiokafka client. Stopping it does not wait for a broker that is away."""
+    try:
+        with reaching_kafka(settings):
+            try:
+                await client.start()
+            except (OSError, ValueError) as error:  # from the TLS and SASL handshakes
+                raise Unreachable(
+                    f"cannot log in to Kafka at {settings.kafka} ({type(error).__name__})"
+                ) from None
+            yield client
+    finally:
+        with suppress(KafkaError, TimeoutError):
+            stop = getattr(client, "stop", None) or client.close
+            await asyncio.wait_for(stop(), _CLOSE_SECONDS)
+
+
+@asynccontextmanager
+async def open_consumer(settings: ServiceSettings, *topics: str, **options: Any) -> AsyncIterator[Any]:
+    """A started `AIOKafkaConsumer` of raw bytes, which commits nothing by itself."""
+    defaults = {
+        "enable_auto_commit": False,
+        "auto_offset_reset": "earliest",
+        "isolation_level": "read_committed",
+    }
+    consumer = AIOKafkaConsumer(*map(settings.topic, topics), **client_options(settings) | defaults | options)
+    async with started(settings, consumer):
+        yield consumer
+
+
+class Producer:
+    """Each call returns once every in-sync replica has every record."""
+
+    def __init__(self, settings: ServiceSettings, client: Any) -> None:
+        self.settings = settings
+        self._client = client
+
+    async def send(
+        self, topic: str, partition: int, keys: Sequence[bytes | None], values: Sequence[bytes | None]
+    ) -> None:
+        """Send in order. On a topic with fewer partitions, the number wraps around."""
+        with reaching_kafka(self.settings):
+            partition %= await self._partitions(topic)
+            for batch in self._batches(keys, values):
+                await (await self._client.send_batch(batch, self.settings.topic(topic), partition=partition))
+
+    async def send_keyed(self, topic: str, user_ids: Sequence[str], values: Sequence[bytes]) -> None:
+        """Send each value to its user's partition."""
+        with reaching_kafka(self.settings):
+            partitions = partition_of(keys_of(user_ids), await self._partitions(topic))
+        shares: defaultdict[int, list[int]] = defaultdict(list)
+        for index, partition in enumerate(partitions.tolist()):
+            shares[partition].append(index)
+        await asyncio.gather(
+            *(
+                self.send(topic, partition, [user_ids[i].encode() for i in share], [values[i] for i in share])
+                for partition, share in shares.items()
+            )
+        )
+
+    async def _partitions(self, topic: str) -> int:
+        return len(await self._client.partitions_for(self.settings.topic(topic)))
+
+    def _batches(self, keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> Iterator[Any]:
+        batch = self._client.create_batch()
+        for key, value in zip(keys, values, strict=True):
+            while batch.append(key=key, value=value, timestamp=None) is None:
+                yield batch
+                batch = self._client.create_batch()
+        if values:
+            yield batch
+
+
+@asynccontextmanager
+async def open_producer(settings: ServiceSettings) -> AsyncIterator[Producer]:
+    client = AIOKafkaProducer(acks="all", max_batch_size=BATCH_BYTES, **client_options(settings))
+    async with started(settings, client):
+        yield Producer(settings, client)

@@ -1,0 +1,56 @@
+"""Who has been forgotten. Kafka keeps the list, so that it outlives Redis."""
+
+import msgspec
+import numpy as np
+
+from sojourn.infra.kafka.clients import Producer
+from sojourn.infra.kafka.reader import Reader
+from sojourn.infra.kafka.topics import Topic
+from sojourn.models.arrays import Bools, Ints, Keys
+
+
+class _Request(msgspec.Struct):
+    user: str  # the key, in hexadecimal; never the id
+    through: int
+
+
+async def announce(producer: Producer, user: int, through: int) -> None:
+    request = _Request(f"{user:016x}", through)
+    await producer.send(Topic.FORGOTTEN, 0, [request.user.encode()], [msgspec.json.encode(request)])
+
+
+class Forgotten:
+    """A copy of the forgotten topic, as of the last `refresh`."""
+
+    def __init__(self) -> None:
+        self.offset = 0
+        self._requests: dict[int, tuple[int, int]] = {}  # by user: the time, and the request's offset
+        self._users: Keys = np.empty(0, np.uint64)
+        self._through: Ints = np.empty(0, np.int64)
+
+    async def refresh(self, reader: Reader) -> None:
+        held = (await reader.held(Topic.FORGOTTEN, [0]))[0]
+        if held.stop == self.offset:
+            return
+        async for records in reader.read(
+            Topic.FORGOTTEN, {0: range(max(self.offset, held.start), held.stop)}
+        ):
+            for record in records:
+                request = msgspec.json.decode(record.value, type=_Request)
+                self._requests[int(request.user, 16)] = request.through, record.offset
+        users = sorted(self._requests)
+        self._users = np.array(users, np.uint64)
+        self._through = np.array([self._requests[user][0] for user in users], np.int64)
+        self.offset = held.stop
+
+    def since(self, offset: int) -> list[tuple[int, int]]:
+        """The users who were forgotten from this offset on, each with the time to erase through."""
+        return [(user, through) for user, (through, at) in self._requests.items() if at >= offset]
+
+    def covers(self, users: Keys, times: Ints) -> Bools:
+        """Whether each user has been forgotten through that time."""
+        if not len(self._users):
+            return np.zeros(len(users), np.bool_)
+        nearest = np.searchsorted(self._users[:-1], users)
+        covered: Bools = (self._users[nearest] == users) & (times <= self._through[nearest])
+        return covered

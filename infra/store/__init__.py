@@ -1,0 +1,1 @@
+"""Redis, which holds the truth. `docs/storage.md` lists its keys."""

@@ -1,0 +1,39 @@
+"""The open gaps that were emitted, so that a late check-in retracts those alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sojourn.infra.ids import Naming
+from sojourn.infra.records import gap_records
+from sojourn.infra.store.connection import Store
+from sojourn.infra.store.partitions import VERDICT
+from sojourn.models.findings import Pairs, Verdicts
+
+_VERDICT = np.dtype(VERDICT)
+_CLOSING_BYTES = 16  # a check-in starts with its time and venue
+
+
+class OpenGaps(NamedTuple):
+    pairs: Pairs
+    verdicts: Verdicts
+    models: list[str]
+
+    def records(self, users: Naming, venues: Naming, status: str = "open") -> pl.DataFrame:
+        records = gap_records(self.pairs, self.verdicts, users, venues, "", status)
+        return records.with_columns(pl.Series("model", self.models, pl.String))
+
+
+async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:
+    """Those of these consecutive pairs that were emitted as gaps."""
+    packed, size = pairs.closing.tobytes(), pairs.closing.itemsize
+    closings = [packed[start : start + _CLOSING_BYTES] for start in range(0, len(packed), size)]
+    stored = await store.run("gaps", partition, pairs.user.tobytes(), b"".join(closings)) if closings else []
+    kept = np.flatnonzero([bool(value) for value in stored])
+    verdicts = np.frombuffer(b"".join(value[: _VERDICT.itemsize] for value in stored), _VERDICT)
+    return OpenGaps(
+        Pairs(pairs.user[kept], pairs.opening.take(kept), pairs.closing.take(kept)),
+        Verdicts(verdicts["probability"], verdicts["expected_seconds"], verdicts["alert"].astype(bool)),
+        [value[_VERDICT.itemsize :].decode() for value in stored if value],
+    )

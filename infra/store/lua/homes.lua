@@ -1,0 +1,23 @@
+#!lua
+-- Stores and posts the homes that changed. The offset and epoch are those at which the refit read.
+local offset, epoch, users, records = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3], ARGV[4]
+
+local function estimate(record)
+  return record and record:match('^(.*),"model":')
+end
+
+if offset < tonumber(call('HGET', STATE, 'homes_offset') or 0) then return 0 end
+call('HSET', STATE, 'homes_offset', ARGV[1])
+
+local next_record, user_ids, changed = records:gmatch('[^\n]+'), {}, {}
+for _, user in entries(users, 8) do
+  local record, user_id = next_record(), call('HGET', USERS, user)
+  local erased_since = tonumber(call('GET', user_key('erased', user)) or 0) > epoch
+  if user_id and not erased_since and estimate(record) ~= estimate(call('HGET', HOMES, user)) then
+    call('HSET', HOMES, user, record)
+    table.insert(user_ids, user_id)
+    table.insert(changed, record)
+  end
+end
+if #changed > 0 then post('homes', cmsgpack.pack(user_ids), table.concat(changed, '\n')) end
+return #changed

@@ -1,0 +1,138 @@
+"""Questions about what is stored, for the HTTP API and `sojourn status`."""
+
+import asyncio
+import struct
+from bisect import bisect_left
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.infra.ids import Names, Naming, key_of
+from sojourn.infra.store.connection import Store
+from sojourn.infra.store.gaps import OpenGaps, open_among
+from sojourn.infra.store.pages import PAGE_NAME, ROW, page_names, read_pages, read_recent
+from sojourn.infra.store.partitions import outbox_depth
+from sojourn.infra.store.venues import naming, read_venue_ids, unknown_to
+from sojourn.models.arrays import Keys, Rows
+from sojourn.models.findings import Pairs
+from sojourn.models.trajectories import CHECKIN
+
+_LISTED_ALERT = struct.Struct("<QqQ")  # user, closing time and closing venue; the record follows
+
+
+class Window(NamedTuple):
+    checkins: Rows  # oldest first
+    total: int  # in the whole trajectory
+
+
+class VenueCounts(NamedTuple):
+    checkins: int
+    visitors: int
+    departures: int  # check-ins here that another one follows
+
+
+class Totals(NamedTuple):
+    checkins: int
+    users: int
+    alerts: int
+    homes: int
+    outbox: int  # letters that Kafka has yet to acknowledge
+
+
+async def trajectory(store: Store, user_id: str, limit: int, before: tuple[int, int] | None = None) -> Window:
+    """The user's last `limit` check-ins that precede `before`, which is a time and a venue key."""
+    user = key_of(user_id)
+    partition = await store.partition_of(user)
+    while True:
+        names = await page_names(store, partition, user)
+        [recent] = await read_recent(store, partition, [user])
+        earlier = [name for name in names if before is None or PAGE_NAME.unpack(name)[:2] < before]
+        wanted = _last_pages(earlier, limit)
+        pages = await read_pages(store, partition, user, wanted)
+        if names == await page_names(store, partition, user):  # else a worker has moved rows meanwhile
+            break
+    rows = np.frombuffer(bytearray().join([*pages, recent]), CHECKIN)
+    end = len(rows) if before is None else bisect_left(rows, before, key=lambda row: row.item()[:2])
+    total = len(recent) // ROW + sum(PAGE_NAME.unpack(name)[2] for name in names)
+    return Window(rows[max(end - limit, 0) : end], total)
+
+
+async def open_gaps(store: Store, user_id: str, checkins: Rows) -> OpenGaps:
+    """The open gaps within a window of the user's trajectory."""
+    user = key_of(user_id)
+    pairs = Pairs(np.full(len(checkins[1:]), user, np.uint64), checkins[:-1], checkins[1:])
+    return await open_among(store, await store.partition_of(user), pairs)
+
+
+async def home(store: Store, user_id: str) -> bytes | None:
+    """The user's home record, as JSON."""
+    user = key_of(user_id)
+    homes = store.key(await store.partition_of(user), "homes")
+    record: bytes | None = await store.call("HGET", homes, user.to_bytes(8, "little"))
+    return record
+
+
+async def user_ids(store: Store, users: Keys) -> list[str | None]:
+    """None for a user who is unknown or forgotten."""
+
+    async def user_id(user: int) -> str | None:
+        named = store.key(await store.partition_of(user), "users")
+        stored = await store.call("HGET", named, user.to_bytes(8, "little"))
+        return stored.decode() if stored else None
+
+    return [await user_id(user) for user in users.tolist()]
+
+
+async def venue_naming(store: Store, user_id: str, venues: Keys, known: Names) -> Naming:
+    """Names these venues, each of which is either in `known` or one of the user's own."""
+    partition = await store.partition_of(key_of(user_id))
+    return naming(known, await read_venue_ids(store, {partition: unknown_to(known, venues).tolist()}))
+
+
+async def venue_counts(store: Store, venue_id: str) -> VenueCounts:
+    venue = key_of(venue_id).to_bytes(8, "little")
+    shares = await asyncio.gather(
+        *(store.run("venue_counts", each, venue) for each in await store.partitions())
+    )
+    return VenueCounts(*map(sum, zip((0, 0, 0), *shares, strict=True)))
+
+
+async def totals(store: Store) -> Totals:
+    async def share(partition: int) -> Totals:
+        checkins, alerts = await store.call("HMGET", store.key(partition, "state"), "checkins", "alerts")
+        users, homes = [await store.call("HLEN", store.key(partition, name)) for name in ("users", "homes")]
+        return Totals(
+            int(checkins or 0), users, int(alerts or 0), homes, await outbox_depth(store, partition)
+        )
+
+    shares = await asyncio.gather(*map(share, await store.partitions()))
+    return Totals(*map(sum, zip((0, 0, 0, 0, 0), *shares, strict=True)))
+
+
+async def alerts_per_hour(store: Store) -> dict[int, int]:
+    """Open alerts by the hour of their closing check-in, in seconds since 1970."""
+    hours: Counter[int] = Counter()
+    for partition in await store.partitions():
+        stored = await store.call("HGETALL", store.key(partition, "hours"))
+        hours.update({int(hour): int(alerts) for hour, alerts in stored.items()})
+    return dict(sorted(hours.items()))
+
+
+async def latest_alerts(store: Store, limit: int) -> list[bytes]:
+    """Gap records as JSON, newest first."""
+    lists = await asyncio.gather(
+        *(store.call("LRANGE", store.key(each, "latest"), 0, limit - 1) for each in await store.partitions())
+    )
+    alerts = [alert for listed in lists for alert in listed]
+    alerts.sort(key=lambda alert: _LISTED_ALERT.unpack_from(alert)[1], reverse=True)
+    return [alert[_LISTED_ALERT.size :] for alert in alerts[:limit]]
+
+
+def _last_pages(names: list[bytes], rows: int) -> list[bytes]:
+    """Enough pages for this many rows, even if only one row of the last page counts."""
+    first = max(len(names) - 1, 0)
+    while first > 0 and rows > 0:
+        first -= 1
+        rows -= PAGE_NAME.unpack(names[first])[2]
+    return names[first:]

@@ -1,0 +1,119 @@
+"""The commands that work on Kafka and Redis."""
+
+import argparse
+import sys
+
+from sojourn.cli.flags import AddCommand, add_settings, read_settings
+from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.infra.settings import (
+    EngineSettings,
+    FeedSettings,
+    ServiceSettings,
+    WebhookSettings,
+    WorkerSettings,
+)
+
+_WORKER_SETTINGS = (ServiceSettings, EngineSettings, WorkerSettings, WebhookSettings)
+_TOPICS = ("gaps", "predictions", "homes", "rejected", "checkins", "friends")
+
+
+def register(add_command: AddCommand) -> None:
+    command = add_command("worker", worker)
+    for settings in _WORKER_SETTINGS:
+        add_settings(command, settings)
+
+    feeding, tailing = add_command("feed", feed), add_command("tail", tail)
+    reporting, forgetting = add_command("status", status), add_command("forget", forget)
+    add_inputs(feeding)
+    add_settings(feeding, FeedSettings)
+    tailing.add_argument("topic", metavar="TOPIC", help=f"one of {', '.join(_TOPICS)}")
+    tailing.add_argument("--new", action="store_true", help="skip the records that are there already")
+    tailing.add_argument("--exit", action="store_true", help="stop at the end of the topic")
+    reporting.add_argument("--json", action="store_true", help="print one JSON object")
+    forgetting.add_argument("user", metavar="USER", help="the user's id")
+    for command in (feeding, tailing, reporting, forgetting):
+        add_settings(command, ServiceSettings)
+
+
+def worker(arguments: argparse.Namespace) -> None:
+    """Process the live feed: flag gaps, predict venues, refit, and publish homes."""
+    import asyncio
+    import logging
+
+    settings = [read_settings(arguments, each) for each in _WORKER_SETTINGS]
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("sojourn").setLevel(logging.INFO)
+    from sojourn.streams.live.worker import run_worker
+
+    asyncio.run(run_worker(*settings))  # type: ignore[arg-type]
+
+
+def feed(arguments: argparse.Namespace) -> None:
+    """Play check-in files into Kafka, flat out or at a multiple of real time."""
+    import asyncio
+
+    from sojourn.infra.reading import read_checkins, read_friendships
+    from sojourn.runs import progress_bar
+    from sojourn.streams.live.feed import feed_trace
+
+    services, speed = read_settings(arguments, ServiceSettings), read_settings(arguments, FeedSettings).speed
+    files, inputs = read_inputs(arguments)
+    reading = read_checkins(files, inputs)
+    friendships = read_friendships(inputs.friends, inputs) if inputs.friends else None
+    with progress_bar("Feeding", len(reading.checkins)) as advance:
+        rejected = asyncio.run(feed_trace(services, reading, friendships, speed, advance))
+    friends = f" and {len(friendships.valid):,} friendships" if friendships else ""
+    print(f"Sent {len(reading.checkins):,} check-ins{friends}.")
+    if rejected:
+        print(f"Rejected {rejected:,} rows: see `sojourn tail rejected`.")
+
+
+def tail(arguments: argparse.Namespace) -> None:
+    """Print a topic as JSON Lines, from its start, and follow it."""
+    import asyncio
+    import signal
+
+    from sojourn.infra.errors import SojournError
+    from sojourn.infra.kafka.tail import tail_topic
+
+    services = read_settings(arguments, ServiceSettings)
+    topic = arguments.topic.removeprefix(services.topic(""))
+    if topic not in _TOPICS:
+        raise SojournError(f"TOPIC: expected one of {', '.join(_TOPICS)}")
+
+    async def show() -> None:
+        async for lines in tail_topic(services, topic, new=arguments.new, follow=not arguments.exit):
+            sys.stdout.buffer.write(lines)
+            sys.stdout.flush()
+
+    try:
+        asyncio.run(show())
+    except BrokenPipeError:  # as after `| head`: end as other programs do, with nothing more to flush
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGPIPE)
+
+
+def status(arguments: argparse.Namespace) -> None:
+    """Show the lag, the counts and the snapshot's age."""
+    import asyncio
+    import json
+
+    from sojourn.streams.live.status import read_status
+
+    figures = asyncio.run(read_status(read_settings(arguments, ServiceSettings)))._asdict()
+    if arguments.json:
+        print(json.dumps(figures))
+        return
+    for name, value in figures.items():
+        shown = f"{value:,}" if isinstance(value, int) else value or "none yet"
+        print(f"{name.replace('_', ' ').replace('checkins', 'check-ins'):<22}{shown}")
+
+
+def forget(arguments: argparse.Namespace) -> None:
+    """Erase a user's trajectory, counts, friendships and home, for good."""
+    import asyncio
+
+    from sojourn.streams.live.forget import connect_and_forget
+
+    erased = asyncio.run(connect_and_forget(read_settings(arguments, ServiceSettings), arguments.user))
+    print(f"Forgotten: {erased:,} check-ins erased.")

@@ -1,0 +1,100 @@
+"""The Faust application around the agent."""
+
+import asyncio
+import logging
+from typing import Any
+
+import faust
+from faust.app.base import BootStrategy
+
+from sojourn.infra.kafka.clients import TIMEOUT_SECONDS, tls_context
+from sojourn.infra.kafka.reader import Record
+from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.settings import ServiceSettings, WorkerSettings
+from sojourn.streams.live.agent import Agent
+from sojourn.streams.live.health import RETRY_SECONDS
+
+log = logging.getLogger(__name__)
+
+_RECORDS_AT_ONCE = 64  # which bounds the memory that waits for the agent
+_GATHER_SECONDS = 0.001
+
+# Their messages can quote a record, and so a position.
+for library in ("faust", "mode"):
+    logging.getLogger(library).setLevel(logging.CRITICAL)
+
+
+class _App(faust.App):  # type: ignore[misc]
+    class BootStrategy(BootStrategy):  # type: ignore[misc]
+        enable_kafka_producer = False
+        enable_web = False
+
+    async def on_first_start(self) -> None:
+        """Faust would make folders here, for tables that we do not have."""
+
+
+async def run_faust(agent: Agent, services: ServiceSettings, settings: WorkerSettings) -> None:
+    """Run until cancelled. Faust gives up in some outages, and then a new application takes over."""
+    while True:
+        app = _build(agent, services, settings)
+        try:
+            await app.start()
+            await app.wait_until_stopped()
+            reason = app.crash_reason
+        except Exception as error:
+            reason = error
+        finally:
+            await app.stop()
+        log.warning("Faust stopped (%s); starting it again", type(reason).__name__)
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) -> Any:
+    app = _App(
+        services.prefix,
+        broker=[f"kafka://{broker}" for broker in services.kafka.split(",")],
+        broker_credentials=_credentials(services),
+        broker_heartbeat_interval=settings.session_seconds / 12,
+        broker_max_poll_records=_RECORDS_AT_ONCE,
+        broker_request_timeout=max(settings.session_seconds, 3 * TIMEOUT_SECONDS),
+        broker_session_timeout=settings.session_seconds,
+        consumer_auto_offset_reset="latest",
+        stream_buffer_maxsize=_RECORDS_AT_ONCE,
+        stream_recovery_delay=0,
+        stream_wait_empty=False,
+        table_standby_replicas=0,
+        topic_allow_declare=False,
+        topic_disable_leader=True,
+        web_enabled=False,
+    )
+
+    @app.agent(app.topic(services.topic(Topic.BY_USER), value_serializer="raw", acks=False))  # type: ignore[untyped-decorator]
+    async def trajectories(stream: Any) -> None:
+        records: list[Record] = []
+        async for event in stream.events():
+            records.append(Record(event.message.partition, event.message.offset, event.message.value))
+            if stream.channel.empty():
+                await asyncio.sleep(_GATHER_SECONDS)  # for the rest of this fetch
+            if stream.channel.empty() or len(records) == _RECORDS_AT_ONCE:
+                await agent.take(records)
+                records = []
+
+    @app.on_partitions_assigned.connect  # type: ignore[untyped-decorator]
+    async def assign(_app: Any, assigned: Any, **_: Any) -> None:
+        partitions = frozenset(place.partition for place in assigned)
+        log.info("partitions: %s", ", ".join(map(str, sorted(partitions))) or "none, standing by")
+        agent.assign(partitions)
+
+    return app
+
+
+def _credentials(services: ServiceSettings) -> Any:
+    context = tls_context(services)
+    if not services.kafka_username:
+        return context and faust.SSLCredentials(context)
+    return faust.SASLCredentials(
+        username=services.kafka_username,
+        password=services.kafka_password,
+        mechanism=services.kafka_mechanism,
+        ssl_context=context,
+    )

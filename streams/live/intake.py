@@ -1,0 +1,113 @@
+"""First stop: validate raw records, and forward them in batches to their users' partitions.
+
+So a producer needs no key, and Faust, whose cost is per record, sees few records. Offsets are
+committed only after the broker has the batches; a crash repeats some, and repeats change nothing.
+"""
+
+import asyncio
+import time
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+import numpy as np
+from aiokafka.errors import KafkaError
+
+from sojourn.infra.kafka.batches import checkin_batches, friendship_batches
+from sojourn.infra.kafka.clients import Producer, open_consumer, reaching_kafka
+from sojourn.infra.kafka.topics import Topic, intake_group
+from sojourn.infra.reading import Reject, decode_checkins, decode_friendships
+from sojourn.infra.settings import WorkerSettings
+from sojourn.streams.live import metrics
+from sojourn.streams.live.health import Health
+from sojourn.streams.live.waiting import together
+
+_MAX_RECORDS = 16_000
+_COMMIT_SECONDS = 1.0
+
+
+class Intake:
+    def __init__(self, producer: Producer, partitions: int, settings: WorkerSettings, health: Health) -> None:
+        self._producer = producer
+        self._services = producer.settings
+        self._partitions = partitions
+        self._settings = settings
+        self._health = health
+        self._uncommitted: dict[Any, int] = {}
+        self._commit_due = 0.0
+
+    async def run(self, stopping: asyncio.Event) -> None:
+        session_ms = round(1000 * self._settings.session_seconds)
+        options = {"session_timeout_ms": session_ms, "heartbeat_interval_ms": session_ms // 12}
+        group = intake_group(self._services.prefix)
+        async with open_consumer(
+            self._services, Topic.CHECKINS, Topic.FRIENDS, group_id=group, **options
+        ) as consumer:
+            while not stopping.is_set():
+                await self._take(consumer)
+                if time.monotonic() >= self._commit_due:
+                    await self._commit(consumer)
+            await self._commit(consumer)
+
+    async def _take(self, consumer: Any) -> None:
+        with reaching_kafka(self._services):
+            fetched = await consumer.getmany(timeout_ms=250, max_records=_MAX_RECORDS)
+        for topic, forward in (
+            (Topic.CHECKINS, self._forward_checkins),
+            (Topic.FRIENDS, self._forward_friendships),
+        ):
+            records: list[Any] = []
+            for place, share in fetched.items():
+                if place.topic == self._services.topic(topic):
+                    records += share
+            if records:
+                await self._health.insist("intake", forward, records)
+        self._uncommitted |= {place: share[-1].offset + 1 for place, share in fetched.items()}
+        self._health.progressed("intake")
+
+    async def _forward_checkins(self, records: Sequence[Any]) -> None:
+        decoded = decode_checkins([record.value for record in records], time.time())
+        batches = checkin_batches(decoded.valid, records[0].timestamp / 1000, self._partitions)
+        await self._forward(batches, decoded.rejects, records)
+
+    async def _forward_friendships(self, records: Sequence[Any]) -> None:
+        decoded = decode_friendships([record.value for record in records])
+        sent = np.array([min(record.timestamp // 1000, int(time.time())) for record in records])
+        sent = np.delete(sent, [reject.index for reject in decoded.rejects])
+        await self._forward(
+            friendship_batches(decoded.valid, sent, self._partitions), decoded.rejects, records
+        )
+
+    async def _forward(
+        self, batches: Iterable[tuple[int, bytes]], rejects: Sequence[Reject], records: Sequence[Any]
+    ) -> None:
+        shares: dict[int, list[bytes]] = {}
+        for partition, batch in batches:
+            shares.setdefault(partition, []).append(batch)
+        send = self._producer.send
+        await together(send(Topic.BY_USER, at, [None] * len(share), share) for at, share in shares.items())
+        if rejects:
+            rejected = [_rejected(reject, records[reject.index]) for reject in rejects]
+            await send(Topic.REJECTED, records[0].partition, [None] * len(rejected), rejected)
+            for reject in rejects:
+                metrics.REJECTED.labels(reject.reason).inc()
+            self._commit_due = 0.0  # a repeat of these would show
+
+    async def _commit(self, consumer: Any) -> None:
+        """A commit that fails, in a rebalance or an outage, only means that some records come again."""
+        mine = {
+            place: offset for place, offset in self._uncommitted.items() if place in consumer.assignment()
+        }
+        with suppress(KafkaError, TimeoutError):
+            if mine:
+                await asyncio.wait_for(consumer.commit(mine), _COMMIT_SECONDS)
+            self._uncommitted = {}
+            ends = {place: consumer.highwater(place) for place in consumer.assignment()}
+            metrics.INTAKE_LAG.set(sum(max((ends.get(at) or 0) - offset, 0) for at, offset in mine.items()))
+        self._commit_due = time.monotonic() + _COMMIT_SECONDS
+
+
+def _rejected(reject: Reject, record: Any) -> bytes:
+    source = f"{record.topic}, partition {record.partition}, offset {record.offset}"
+    return msgspec.json.encode({"reason": reject.reason, "source": source, "raw": reject.raw})

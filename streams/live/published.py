@@ -1,0 +1,45 @@
+"""A snapshot as workers share it through Redis: with the ids of its venues."""
+
+import asyncio
+import io
+from typing import NamedTuple
+
+import polars as pl
+
+from sojourn.infra.arrays import dump_arrays, load_arrays
+from sojourn.infra.ids import Names
+from sojourn.infra.settings import MethodName
+from sojourn.infra.store.connection import Store
+from sojourn.infra.store.snapshots import SnapshotInfo, download, snapshot_info
+from sojourn.infra.store.venues import no_names
+from sojourn.streams.snapshot import Snapshot, first_snapshot
+
+
+class Published(NamedTuple):
+    snapshot: Snapshot
+    venues: Names
+    info: SnapshotInfo | None = None
+
+    @classmethod
+    def first(cls, method: MethodName) -> "Published":
+        return cls(first_snapshot(method), no_names())
+
+
+def files_of(snapshot: Snapshot, venues: Names) -> dict[str, bytes]:
+    ids = io.BytesIO()
+    venues.of(snapshot.model.census.venue_table.keys).to_frame("venue_id").write_ipc(ids)
+    return {"model": dump_arrays(snapshot.model), "venues": ids.getvalue()}
+
+
+async def latest(store: Store, current: Published) -> Published:
+    """The stored snapshot if it is new and of the same method; otherwise the current one."""
+    info = await snapshot_info(store)
+    if info is None or info == current.info or info.method != current.snapshot.method:
+        return current
+    model_file, venues_file = [await download(store, info, name) for name in ("model", "venues")]
+    if model_file is None or venues_file is None:
+        return current
+    model = await asyncio.to_thread(load_arrays, type(current.snapshot.model), model_file)
+    ids = await asyncio.to_thread(pl.read_ipc, venues_file)
+    venues = Names(model.census.venue_table, ids["venue_id"].rechunk())
+    return Published(Snapshot(info.name, info.method, model), venues, info)

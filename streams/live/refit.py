@@ -1,0 +1,79 @@
+"""One refit, in a process of its own: read Redis, rerun the models, publish a snapshot and the homes."""
+
+import asyncio
+import os
+import sys
+import threading
+import time
+
+import msgspec
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.records import home_records
+from sojourn.infra.settings import MethodName, ServiceSettings
+from sojourn.infra.store import snapshots
+from sojourn.infra.store.connection import Store, open_store
+from sojourn.infra.store.export import read_trace, write_homes
+from sojourn.models.census import pin_venues, take_survey
+from sojourn.streams.homes import estimate_homes
+from sojourn.streams.live.published import Published, files_of, latest
+from sojourn.streams.snapshot import refit
+
+_NICENESS = 5
+
+
+class Order(msgspec.Struct):
+    """What the worker writes on this process's standard input, where no other user can see it."""
+
+    services: ServiceSettings
+    method: MethodName
+    lease: str
+
+
+async def refit_store(store: Store, method: MethodName, lease: str) -> str:
+    """Returns a line for the log."""
+    began = time.monotonic()
+    trace, progress = await read_trace(store)
+    survey = take_survey(trace.trajectories, trace.friendships)
+    pin_venues(survey)
+    homes = estimate_homes(survey, method)
+    snapshot = refit((await latest(store, Published.first(method))).snapshot, survey, homes)
+
+    await snapshots.upload(store, lease, files_of(snapshot, trace.venues))
+    await snapshots.check_lease(store, lease)
+    # Homes go first: once the snapshot is there, no other refit is due for this data.
+    changed = await write_homes(
+        store, progress, homes.user, home_records(homes, trace.users.of, snapshot.name)
+    )
+    info = snapshots.SnapshotInfo(
+        name=snapshot.name,
+        method=method,
+        lease=lease,
+        published=time.time(),
+        seconds=time.monotonic() - began,
+        venues=len(survey.census.venues),
+        progress=progress,
+    )
+    await snapshots.publish(store, info)
+    return f"published {info.name} in {info.seconds:.1f} s; {changed} of {len(homes.user)} homes changed"
+
+
+async def _obey(order: Order) -> str:
+    async with open_store(order.services) as store:
+        return await refit_store(store, order.method, order.lease)
+
+
+def _end_with_the_worker() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(1)
+
+
+if __name__ == "__main__":
+    os.nice(_NICENESS)
+    given = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    threading.Thread(target=_end_with_the_worker, daemon=True).start()
+    try:
+        print(asyncio.run(_obey(given)))
+    except SojournError as error:
+        print(error)
+        sys.exit(1)

@@ -1,0 +1,23 @@
+"""Two ways to wait that asyncio lacks."""
+
+import asyncio
+from collections.abc import Awaitable, Iterable
+from contextlib import suppress
+from typing import TypeVar, cast
+
+Result = TypeVar("Result")
+
+
+async def together(calls: Iterable[Awaitable[Result]]) -> list[Result]:
+    """Like `gather`, but when one call fails, none is left running behind the caller's back."""
+    results = await asyncio.gather(*calls, return_exceptions=True)
+    for result in results:
+        if isinstance(result, BaseException):
+            raise result
+    return cast(list[Result], results)
+
+
+async def wait_at_most(seconds: float, event: asyncio.Event) -> None:
+    with suppress(TimeoutError):
+        async with asyncio.timeout(seconds):
+            await event.wait()

@@ -1,0 +1,120 @@
+"""A worker: the intake, the agent, the refits and the webhooks, in one process."""
+
+import asyncio
+import gc
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import Coroutine
+from contextlib import suppress
+from typing import Any
+
+from sojourn.infra.errors import SojournError, Unreachable
+from sojourn.infra.kafka.clients import open_producer
+from sojourn.infra.kafka.reader import open_reader
+from sojourn.infra.kafka.topics import Topic, ensure_topics
+from sojourn.infra.settings import EngineSettings, ServiceSettings, WebhookSettings, WorkerSettings
+from sojourn.infra.store.connection import Store, open_store
+from sojourn.streams.live import metrics
+from sojourn.streams.live.agent import Agent
+from sojourn.streams.live.faust_app import run_faust
+from sojourn.streams.live.health import Health, serve_health
+from sojourn.streams.live.intake import Intake
+from sojourn.streams.live.processor import Processor
+from sojourn.streams.live.schedule import Refits, adopt_snapshot, follow_snapshots
+from sojourn.streams.live.warmup import warm_up
+
+log = logging.getLogger(__name__)
+
+_DRAIN_SECONDS = 4
+_LEAVE_SECONDS = 3
+_EXIT_SECONDS = 9
+
+
+async def run_worker(
+    services: ServiceSettings, engine: EngineSettings, settings: WorkerSettings, webhook: WebhookSettings
+) -> None:
+    """Run until SIGTERM or SIGINT."""
+    signal.signal(signal.SIGTERM, lambda *_: os._exit(0))  # until there is something to drain
+    async with (
+        open_store(services) as store,
+        open_producer(services) as producer,
+        open_reader(services) as reader,
+    ):
+        partitions = await _prepare(store)
+        health = Health(["intake", "agent"], settings.stall_seconds)
+        serve_health(health, settings.metrics_host, settings.metrics_port)
+        processor = Processor(store, producer, engine, settings)
+        metrics.CACHE.set_function(lambda: processor.cache.size)
+        await adopt_snapshot(processor, engine)
+        warm_up(processor.published, engine)
+        _tune_interpreter()
+
+        agent = Agent(processor, reader, settings, health)
+        parts = [
+            run_faust(agent, services, settings),
+            agent.keep_up(),
+            follow_snapshots(processor, engine),
+            Refits(store, engine, settings).run(),
+        ]
+        if webhook.webhook_url:
+            from sojourn.streams.webhooks import deliver_alerts
+
+            parts.insert(0, deliver_alerts(services, webhook))
+        await _supervise(Intake(producer, partitions, settings, health), agent, health, parts)
+
+
+async def _prepare(store: Store) -> int:
+    """Create the topics, and check that they and Redis agree on the number of partitions."""
+    services = store.settings
+    stored = len(await store.partitions())
+    if stored and services.partitions not in (None, stored):
+        raise SojournError(
+            f"Redis holds {stored} partitions, not {services.partitions}: drop --partitions, "
+            "or start afresh under a new --prefix and feed the history in again"
+        )
+    partitions = (await ensure_topics(services, Topic))[Topic.BY_USER]
+    await store.claim(partitions)
+    return partitions
+
+
+def _tune_interpreter() -> None:
+    # Batches make many short-lived objects and few cycles, so collect rarely, and never the libraries.
+    gc.freeze()
+    gc.set_threshold(100_000)
+    sys.setswitchinterval(0.001)  # Faust fetches in a thread, which should not wait 5 ms for its turn
+
+
+async def _supervise(
+    intake: Intake, agent: Agent, health: Health, parts: list[Coroutine[Any, Any, None]]
+) -> None:
+    """Wait for a signal and drain; or wait for a part to fail, and fail with it."""
+    stopping = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+    tasks = [asyncio.create_task(part) for part in parts]
+    taking = asyncio.create_task(health.insist("intake", intake.run, stopping))
+    signalled = asyncio.create_task(stopping.wait())
+    ended, _ = await asyncio.wait([*tasks, taking, signalled], return_when=asyncio.FIRST_COMPLETED)
+    _exit_within(_EXIT_SECONDS, status=0 if stopping.is_set() else 1)
+    try:
+        for task in ended:
+            task.result()
+        log.info("draining")
+        with suppress(TimeoutError, Unreachable):
+            async with asyncio.timeout(_DRAIN_SECONDS):
+                await taking
+                await agent.catch_up(wholly=True)
+    finally:
+        for task in (*tasks, taking, signalled):
+            task.cancel()
+        await asyncio.wait([*tasks, taking], timeout=_LEAVE_SECONDS)
+
+
+def _exit_within(seconds: float, status: int) -> None:
+    """A client may wait for ever on a service that is away. Ending at any point loses nothing."""
+    timer = threading.Timer(seconds, os._exit, [status])
+    timer.daemon = True
+    timer.start()
