@@ -10,34 +10,34 @@ from typing import BinaryIO
 
 from sojourn.infra.errors import SojournError
 
-# Lists the files that a run wrote. No other file is ever replaced or removed.
-MANIFEST = ".sojourn-files"
-_STAGING = ".sojourn-partial-"
+# Each command lists the files that it wrote, and never replaces or removes another.
+_MANIFEST = ".sojourn-{}-files"
+_STAGING = ".sojourn-{}-partial-"
 
 
-def check_folder(folder: Path, names: list[str]) -> None:
+def check_folder(folder: Path, names: list[str], owner: str = "replay") -> None:
     """Refuse a folder where these files cannot be written without harm."""
-    if folder.exists() and not folder.is_dir():
+    if os.path.lexists(folder) and not folder.is_dir():
         raise SojournError(f"{folder} is not a folder")
-    for name in sorted({*names} - _written_before(folder)):
+    for name in sorted({*names} - _written_before(folder, owner)):
         if os.path.lexists(folder / name):
             raise SojournError(
-                f"{folder / name} was not written by Sojourn: move it, or choose another folder"
+                f"{folder / name} was not written by sojourn {owner}: move it, or choose another folder"
             )
 
 
 @contextmanager
-def output_folder(folder: Path, names: list[str]) -> Iterator[Path]:
+def output_folder(folder: Path, names: list[str], owner: str = "replay") -> Iterator[Path]:
     """Gives a folder to write these files in. They move to `folder` only if nothing is raised."""
     try:
-        check_folder(folder, names)
+        check_folder(folder, names, owner)
         is_new = not folder.exists()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        staging = Path(tempfile.mkdtemp(prefix=_STAGING, dir=folder))
+        staging = Path(tempfile.mkdtemp(prefix=_STAGING.format(owner), dir=folder))
         try:
             yield staging
-            check_folder(folder, names)
-            _publish(staging, folder, names)
+            check_folder(folder, names, owner)
+            _publish(staging, folder, names, owner)
         finally:
             shutil.rmtree(staging, ignore_errors=True)
             if is_new:
@@ -52,13 +52,14 @@ def create(path: Path) -> BinaryIO:
     return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
-def _publish(staging: Path, folder: Path, names: list[str]) -> None:
+def _publish(staging: Path, folder: Path, names: list[str], owner: str) -> None:
     """Swap the files by renaming alone, which is quick and can be undone."""
-    with create(staging / MANIFEST) as manifest:
-        manifest.write("".join(f"{name}\n" for name in names).encode())
-    earlier = [name for name in (*_written_before(folder), MANIFEST) if (folder / name).is_file()]
+    manifest = _MANIFEST.format(owner)
+    with create(staging / manifest) as file:
+        file.write("".join(f"{name}\n" for name in names).encode())
+    earlier = [name for name in (*_written_before(folder, owner), manifest) if (folder / name).is_file()]
     moves = [(folder / name, staging / f"earlier-{name}") for name in earlier]
-    moves += [(staging / name, folder / name) for name in (MANIFEST, *names)]
+    moves += [(staging / name, folder / name) for name in (manifest, *names)]
     try:
         for source, target in moves:
             source.rename(target)
@@ -68,12 +69,12 @@ def _publish(staging: Path, folder: Path, names: list[str]) -> None:
                 target.rename(source)
         raise
     # A run that was killed outright leaves its partial results behind.
-    for partial in folder.glob(f"{_STAGING}*"):
+    for partial in folder.glob(_STAGING.format(owner) + "*"):
         shutil.rmtree(partial, ignore_errors=True)
 
 
-def _written_before(folder: Path) -> set[str]:
-    if not (folder / MANIFEST).is_file():
+def _written_before(folder: Path, owner: str) -> set[str]:
+    manifest = folder / _MANIFEST.format(owner)
+    if not manifest.is_file():
         return set()
-    listed = (folder / MANIFEST).read_text(errors="replace").splitlines()
-    return {path.name for path in folder.iterdir()}.intersection(listed) - {MANIFEST}
+    return {path.name for path in folder.iterdir()} & {*manifest.read_text(errors="replace").splitlines()}

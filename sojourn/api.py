@@ -15,8 +15,9 @@ from sojourn.infra.pandas_frames import from_pandas, is_pandas, to_pandas
 from sojourn.infra.reading import Counts, Loaded, Source, read_trace
 from sojourn.infra.records import finding_records, home_records
 from sojourn.infra.settings import DateOrder, EngineSettings, InputSettings, MethodName
-from sojourn.runs import no_findings
-from sojourn.streams.replay import Replay
+from sojourn.infra.threads import overlapped
+from sojourn.runs import all_batches
+from sojourn.streams.replay import Batch, Replay
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -70,10 +71,13 @@ def replay(checkins: Any, **options: Unpack[ReplayOptions]) -> Results[Any]:
     flags of `sojourn replay`. Bad input raises `SojournError`.
     """
     run, loaded = _prepare(checkins, dict(options), ReplayOptions.__optional_keys__)
-    users, venues = loaded.trace.users.of, loaded.trace.venues.of
-    batches = [no_findings(run), *(batch.findings for batch in run.batches())]
-    records = [[typed_table(kind) for kind in finding_records(batch, users, venues)] for batch in batches]
-    gaps, predictions = (pl.concat(parts) for parts in zip(*records, strict=True))
+
+    def tables(batch: Batch) -> list[pl.DataFrame]:
+        return list(
+            map(typed_table, finding_records(batch.findings, run.trace.users.of, run.trace.venues.of))
+        )
+
+    gaps, predictions = map(pl.concat, zip(*overlapped(tables, all_batches(run)), strict=True))
     return Results(
         gaps=_like(checkins, gaps),
         predictions=_like(checkins, predictions),

@@ -1,7 +1,6 @@
 """Replays a trace into a folder."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -15,10 +14,10 @@ from sojourn.infra.exports import Write, open_writer
 from sojourn.infra.output import create, output_folder
 from sojourn.infra.records import REJECTED_SCHEMA, finding_records, home_records
 from sojourn.infra.settings import EngineSettings, OutputFormat, PageSettings
+from sojourn.infra.threads import overlapped
 from sojourn.infra.trace import Trace
-from sojourn.models.findings import Findings
 from sojourn.streams.engine import examine
-from sojourn.streams.replay import Replay
+from sojourn.streams.replay import Batch, Replay
 from sojourn.web.report import Report
 
 REPORT = "report.html"
@@ -30,6 +29,7 @@ class Run(NamedTuple):
     gaps: int
     alerts: int
     homes: pl.DataFrame
+    friendships: int  # between users who have check-ins
 
     @property
     def report(self) -> Path:
@@ -62,32 +62,30 @@ def replay_into(
         replay = Replay(trace, settings)
         report = Report(replay, page, title=title)
 
-        def record(findings: Findings) -> None:
-            gaps, predictions = finding_records(findings, trace.users.of, trace.venues.of)
+        def record(batch: Batch) -> tuple[int, int]:
+            gaps, predictions = finding_records(batch.findings, trace.users.of, trace.venues.of)
             _write(writers, "gaps", gaps)
             _write(writers, "predictions", predictions)
-            report.add(findings)
+            report.add(batch.findings)
+            advance(batch.checkins)
+            return len(gaps), int(batch.findings.verdicts.alert.sum())
 
-        gaps = alerts = 0
-        with _in_background(record) as hand_over:
-            hand_over(no_findings(replay))
-            for checkins, findings in replay.batches():
-                hand_over(findings)
-                gaps, alerts = gaps + len(findings.pairs.user), alerts + int(findings.verdicts.alert.sum())
-                advance(checkins)
-            estimates, model = replay.homes()
-
+        gaps, alerts = map(sum, zip(*overlapped(record, all_batches(replay)), strict=True))
+        estimates, model = replay.homes()
         homes = home_records(estimates, trace.users.of, model).sort("user_id")
         _write(writers, "homes", homes)
         _write(writers, "rejected", REJECTED_SCHEMA.to_frame() if rejected is None else rejected)
         with create(staging / REPORT) as file:
             file.write(report.render(estimates, model))
-    return Run(folder, gaps, alerts, homes)
+    return Run(folder, gaps, alerts, homes, len(replay.survey.census.friends.columns) // 2)
 
 
-def no_findings(replay: Replay) -> Findings:
-    """An empty batch, which gives results their columns when a trace has no rows."""
-    return examine(replay.trace.trajectories, np.empty(0, np.int64), replay.snapshot, replay.settings)
+def all_batches(replay: Replay) -> Iterator[Batch]:
+    """Starts with an empty batch, which gives results their columns even when a trace has no rows."""
+    yield Batch(
+        0, examine(replay.trace.trajectories, np.empty(0, np.int64), replay.snapshot, replay.settings)
+    )
+    yield from replay.batches()
 
 
 @contextmanager
@@ -98,22 +96,6 @@ def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[[int
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
         task = progress.add_task(label, total=total)
         yield lambda steps: progress.advance(task, steps)
-
-
-@contextmanager
-def _in_background(work: Callable[[Findings], None]) -> Iterator[Callable[[Findings], None]]:
-    """Work on batches in order, beside the engine, which waits if it gets a few batches ahead."""
-    waiting: list[Future[None]] = []
-
-    def hand_over(findings: Findings) -> None:
-        waiting.append(thread.submit(work, findings))
-        if len(waiting) > 3:
-            waiting.pop(0).result()
-
-    with ThreadPoolExecutor(1) as thread:
-        yield hand_over
-    for batch in waiting:
-        batch.result()
 
 
 def _write(writers: dict[str, Write], kind: str, records: pl.DataFrame) -> None:

@@ -1,5 +1,6 @@
 """Reads check-ins from files and frames."""
 
+import threading
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -11,10 +12,10 @@ from sojourn.infra.reading import doubts
 from sojourn.infra.reading.columns import CHECKINS, find_columns, missing_column, zone_word
 from sojourn.infra.reading.lists import DEFAULTS, read_venues
 from sojourn.infra.reading.rules import END_OF_TIME, Candidates, Checks, Fault
-from sojourn.infra.reading.sorting import Counts, Sorted, count_reasons, refuse_if_mostly_rejected, sort_rows
+from sojourn.infra.reading.sorting import Counts, Sorted, count_reasons, sort_rows
 from sojourn.infra.reading.sources import Source, open_table
 from sojourn.infra.reading.table import Block, Table
-from sojourn.infra.reading.times import has_short_dates, join_dates, read_times, settle_date_order
+from sojourn.infra.reading.times import join_dates, read_times, settle_date_order
 from sojourn.infra.reading.values import (
     offsets_in_minutes,
     read_categories,
@@ -22,7 +23,7 @@ from sojourn.infra.reading.values import (
     read_offsets,
     read_positions,
 )
-from sojourn.infra.settings import InputSettings
+from sojourn.infra.settings import DateOrder, InputSettings
 from sojourn.infra.trace import CHECKIN_SCHEMA
 from sojourn.models.arrays import Bools, Floats
 
@@ -56,11 +57,11 @@ class _Reader:
         self.settings = settings
         self.venues = venues
         self.date_order = settings.date_order
+        self.settling = threading.Lock()
 
     def read(self) -> Sorted:
         empty = CHECKIN_SCHEMA.to_frame().with_columns(guessed_utc=False)
         rows = sort_rows(self.table, CHECKINS, self.settings.columns, self.convert, empty)
-        refuse_if_mostly_rejected(self.table, rows)
         doubts.refuse_if_swapped(self.table, rows)
         doubts.refuse_if_not_epochs(self.table, rows.valid)
         if self.venues is None:
@@ -80,10 +81,7 @@ class _Reader:
             if "min" not in block.names[columns["utc_offset_minutes"]].casefold():
                 offsets = offsets_in_minutes(offsets)
 
-        stamps = _stamps(cells)
-        if self.date_order == "auto" and has_short_dates(stamps):
-            self.date_order = settle_date_order(map(self._stamps_of, self.table.blocks()))
-        times = read_times(stamps, self.date_order)
+        times = read_times(_stamps(cells), self._date_order)
         rows = Candidates(read_ids(cells["user_id"]), times.seconds, lat, lon, venue_ids, categories, offsets)
         zone = self.settings.timezone or zone_word(block.names[columns["timestamp"]])
         if zone and zone.casefold() != "utc":
@@ -109,6 +107,12 @@ class _Reader:
         venue_ids = read_ids(cells["venue_id"])
         listed = venue_ids.to_frame().join(self.venues, "venue_id", "left", maintain_order="left")
         return venue_ids, *read_positions(listed), categories.fill_null(listed["category"])
+
+    def _date_order(self) -> DateOrder:
+        with self.settling:
+            if self.date_order == "auto":
+                self.date_order = settle_date_order(map(self._stamps_of, self.table.blocks()))
+        return self.date_order
 
     def _stamps_of(self, block: Block) -> pl.Series:
         columns = find_columns(CHECKINS, block.names, self.table.has_header, self.settings.columns)

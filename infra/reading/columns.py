@@ -12,17 +12,19 @@ _VENUE = "venueid poiid placeid locid locationid spotid businessid poi venue pla
 _TIME = (
     "timestamp datetime checkintime checkintimestamp checkindatetime checkedinat time createdat startedat"
     " trackedat starttime eventtime visittime visitedat unixtime unixtimestamp epoch epochseconds epochms"
-    " timestampms ts hour checkindate date day"
+    " timestampms ts checkindate date day"
 )
+_DATES = ("checkindate", "date", "day")
 _POSITION = {
-    "lat": "geometrylat lat latitude venuelat poilat locationlat y",
-    "lon": "geometrylon lon lng longitude long venuelon venuelng poilon locationlon locationlng x",
+    "lat": "geometrylat lat latitude venuelat poilat locationlat locationlatitude venuelocationlat y",
+    "lon": "geometrylon lon lng longitude long venuelon venuelng poilon locationlon locationlng"
+    " locationlongitude venuelocationlng x",
     "point": "geom geometry wkt point",
 }
 _CATEGORY = (
     "category venuecategory venuecategoryname categoryname poicategory poicatname spotcateg catname cat"
 )
-_OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset offset"
+_OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset"
 _ZONE_WORDS = re.compile("utc|gmt|local")
 
 
@@ -98,12 +100,17 @@ def find_columns(
     """The column of each field that is there. `chosen` holds the user's own `--column` choices."""
     if unknown := chosen.keys() - _FIELDS:
         raise SojournError(f"--column: {min(unknown)!r} is not one of {', '.join(_FIELDS)}")
-    columns = _chosen_columns(kind, names, chosen)
+    ignored = {field for field, name in chosen.items() if name == "-" and kind is CHECKINS}
+    columns = _chosen_columns(kind, names, {field: chosen[field] for field in chosen.keys() - ignored})
     if has_header:
-        columns = _by_name(kind, names, columns)
+        columns = _by_name(kind, names, columns, ignored)
     elif not columns:
         fields = kind.layouts.get(len(names), "").split()
-        columns = {field: column for column, field in enumerate(fields) if field != "-"}
+        columns = {field: column for column, field in enumerate(fields) if field not in {"-", *ignored}}
+    if "point" in chosen and "point" in columns:
+        columns = {field: column for field, column in columns.items() if field not in ("lat", "lon")}
+    elif {"lat", "lon"} <= columns.keys():
+        columns.pop("point", None)
     present = {*columns, *(("lat", "lon") if "point" in columns else ())}
     for field in kind.required:
         if field not in present:
@@ -115,7 +122,7 @@ def missing_column(field: str, names: Sequence[str], has_header: bool, advice: s
     if not has_header:
         found, option = f"the {len(names)} columns, which have no header", f"--column {field}=NUMBER"
     else:
-        found, option = ", ".join(repr(name[:30]) for name in names[:20]), f"--column {field}=NAME"
+        found, option = ", ".join(repr(name[:30]) for name in names[:20]) or "none", f"--column {field}=NAME"
     return SojournError(f"no {field} column among {found}: {advice}name it with {option}")
 
 
@@ -131,7 +138,7 @@ def _chosen_columns(kind: Kind, names: Sequence[str], chosen: Mapping[str, str])
     return columns
 
 
-def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int]) -> dict[str, int]:
+def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int], ignored: set[str]) -> dict[str, int]:
     columns = dict(chosen)
     for field, usual in kind.names.items():
         if field == "date" and "timestamp" in columns:
@@ -142,7 +149,7 @@ def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int]) -> dict[s
             if column not in columns.values() and (rank := _rank(name, usual.split(), field))
         }
         best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
-        if field in columns or not best:
+        if field in columns or field in ignored or not best:
             continue
         if len(best) > 1:
             rivals = " and ".join(repr(names[column]) for column in best[:2])
@@ -151,18 +158,18 @@ def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int]) -> dict[s
     return columns
 
 
-def _rank(name: str, usual: list[str], field: str) -> tuple[int, int] | None:
-    """How well a name fits; lower is better. A UTC time wins over any other, and a local one loses."""
+def _rank(name: str, usual: list[str], field: str) -> tuple[bool, int, int] | None:
+    """How well a name fits; lower is better. A time wins over a date, and UTC over local time."""
     plain, zone = _plain(name), 0
     if field == "timestamp":
         zone = ["utc", None, "local"].index(zone_word(name))
         plain = _ZONE_WORDS.sub("", plain) or ("time" if zone == 0 else "")
-    return (zone, usual.index(plain)) if plain in usual else None
+    return (plain in _DATES, zone, usual.index(plain)) if plain in usual else None
 
 
 def _date_partners(time_name: str) -> str:
     """The names that a column of dates may have, beside this column of times."""
-    return re.sub("time|hour", "date", _plain(time_name)) + " date day"
+    return _plain(time_name).replace("time", "date") + " date day"
 
 
 def _plain(name: str) -> str:

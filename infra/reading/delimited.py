@@ -14,7 +14,7 @@ from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
 from sojourn.infra.reading.table import Table
 from sojourn.models.arrays import Ints
 
-BLOCK_CHARACTERS = 8_000_000
+BLOCK_CHARACTERS = 4_000_000
 _HEAD_LINES = 60
 _DELIMITERS = [",", ";", "\t", "|", " "]
 # Empty rows, and the rule and footer that psql and mysql print.
@@ -59,37 +59,33 @@ def delimited_table(name: str, text: Callable[[], TextIO]) -> Table:
 
 def _read_heading(text: TextIO) -> Heading:
     """Find the header under any title. Without one, the columns are numbered."""
-    from clevercsv import Detector
-
     head = [text.readline().rstrip("\n")[:MAX_RECORD_BYTES] for _ in range(_HEAD_LINES)]
     lines = {number: line for number, line in enumerate(head) if not re.match(_FURNITURE, line)}
-    sample = "\n".join(line[:1000] for line in lines.values())
-    dialect = Detector().detect(sample, delimiters=_DELIMITERS)
-    delimiter = (dialect and dialect.delimiter) or ","
-    rows = {number: _trimmed(_cells(line, delimiter)) for number, line in lines.items()}
-    if not rows:
-        return Heading(delimiter, [], None, 0)
+    if not lines:
+        return Heading(",", [], None, 0)
+    delimiter = _sniff_delimiter("\n".join(line[:1000] for line in lines.values()))
+    rows = {number: [cell.strip() for cell in _cells(line, delimiter)] for number, line in lines.items()}
+    usual = Counter(map(len, rows.values())).most_common(1)[0][0]
+    full = {number: row for number, row in rows.items() if len(row) == usual}
 
-    width = Counter(map(len, rows.values())).most_common(1)[0][0]
-    first = next(number for number, row in rows.items() if len(row) == width)
-    headers = [number for number, row in rows.items() if len(row) >= min(width, 3) and _names_fields(row)]
+    known = {number: sum(map(is_known, row)) for number, row in rows.items()}
+    header = max(known, key=known.__getitem__)
+    if known[header] >= 2:
+        return Heading(delimiter, rows[header], lines[header], header + 1)
     # Any two words may be a pair of friends, but wider data always has a time or a position.
-    if width > 2 and not any(cell.lstrip("+-")[:1].isdigit() for cell in rows[first]):
-        headers.append(first)
-    if headers:
-        names = [cell.strip() for cell in _cells(lines[headers[0]], delimiter)]
-        return Heading(delimiter, names, lines[headers[0]], headers[0] + 1)
+    header = min(full)
+    if usual > 2 and not any(cell.lstrip("+-")[:1].isdigit() for cell in rows[header]):
+        return Heading(delimiter, rows[header], lines[header], header + 1)
+    width = max((column + 1 for row in full.values() for column, cell in enumerate(row) if cell), default=1)
     comments = next((number for number, line in lines.items() if not line.startswith("#")), _HEAD_LINES)
     return Heading(delimiter, [str(column + 1) for column in range(width)], None, comments)
 
 
-def _names_fields(row: list[str]) -> bool:
-    return sum(map(is_known, row)) >= 2
+def _sniff_delimiter(sample: str) -> str:
+    from clevercsv import Detector
 
-
-def _trimmed(cells: list[str]) -> list[str]:
-    """The cells without padding, and without the empty ones at the end."""
-    return _UNIT_SEPARATOR.join(map(str.strip, cells)).rstrip(_UNIT_SEPARATOR).split(_UNIT_SEPARATOR)
+    dialect = Detector().detect(sample.replace("\0", ""), delimiters=_DELIMITERS)
+    return (dialect and dialect.delimiter) or ","
 
 
 def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
@@ -141,7 +137,7 @@ def _split(records: pl.Series, delimiter: str) -> pl.Series:
 
 
 def _cells(record: str, delimiter: str) -> list[str]:
-    """Python's reader would drop the rest of a row after a quote that is never closed."""
+    """In a record that is not well formed, such as one with an unclosed quote, quotes are plain text."""
     try:
         return next(csv.reader([record], delimiter=delimiter, skipinitialspace=True, strict=True))
     except csv.Error:

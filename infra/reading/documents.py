@@ -60,7 +60,7 @@ def as_text(value: bytes | None) -> str:
 
 
 def is_json(text: Callable[[], TextIO]) -> bool:
-    return re.match(r'\s*(\{\s*"|\[\s*[{\]])', text().read(1000)) is not None
+    return re.search(r'(?m)^\s*\{\s*"[^"]|\A\s*\[\s*[{\]]', text().read(1000)) is not None
 
 
 def json_table(name: str, text: Callable[[], TextIO]) -> Table:
@@ -94,7 +94,19 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
         fields = _decode_object(value)
     except UNDECODABLE:
         return Fault.NOT_JSON
-    return _feature_fields(fields) if fields.get("type") == "Feature" else fields
+    return _with_inner_fields(_feature_fields(fields) if fields.get("type") == "Feature" else fields)
+
+
+def _with_inner_fields(fields: dict[str, Any], depth: int = 2) -> dict[str, Any]:
+    """Names the fields of inner objects too, as in `venue.location.lat`."""
+    if not depth or dict not in map(type, fields.values()):
+        return fields
+    objects = {
+        key: _with_inner_fields(value, depth - 1) for key, value in fields.items() if type(value) is dict
+    }
+    return {
+        f"{key[:100]}.{name}": cell for key, inner in objects.items() for name, cell in inner.items()
+    } | fields
 
 
 def _feature_fields(feature: dict[str, Any]) -> dict[str, Any]:

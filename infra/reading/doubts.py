@@ -12,16 +12,20 @@ from sojourn.models.trajectories import DAY, HOUR
 
 RHYTHM_COLUMNS = ["user_id", "time", "lat", "lon", "utc_offset_minutes"]
 
-_SAMPLE_ROWS = 200_000
+_SAMPLE_ROWS = 20_000
+_LOOKALIKES = {
+    "hours of the day": (0, 24),
+    "a spreadsheet's day numbers": (30_000, 60_000),
+    "YYYYMMDD": (19_700_101, 21_000_101),
+}
 _NIGHT = 2  # check-ins are rarest in the four hours from this one
 
 
 def refuse_if_not_utc(zoneless: pl.DataFrame) -> None:
     """People sleep at night. If these times are UTC, local night must be a quiet part of the day."""
-    # Whole days are sampled and each user counts once an hour, so order and bursts change nothing.
-    stride = len(zoneless) // _SAMPLE_ROWS + 1
-    sample = zoneless.filter(pl.col("time") // DAY % stride == 0).unique(["user_id", pl.col("time") // HOUR])
-    if len(sample) < 300 or (sample["time"] // DAY).n_unique() < 7:
+    # Each user counts once an hour, so a burst does not pass for a rhythm.
+    sample = zoneless.filter(pl.struct("user_id", pl.col("time") // HOUR).is_first_distinct())
+    if len(sample) < 300 or (sample["time"] // DAY).n_unique() < 3:
         return
     local = sample["time"].to_numpy() + 60 * utc_offsets(sample).astype(np.int64)
     hourly = np.bincount(local % DAY // HOUR, minlength=24) / len(sample)
@@ -44,21 +48,20 @@ def refuse_if_swapped(table: Table, rows: Sorted) -> None:
 
 def refuse_if_not_epochs(table: Table, checkins: pl.DataFrame) -> None:
     """41002.75 and 20120403 are dates, which as seconds would all fall in 1970."""
-    times = checkins["time"]
-    if len(times) and (
-        times.is_between(30_000, 60_000).all() or times.is_between(19_700_101, 21_000_101).all()
-    ):
-        raise SojournError(
-            f"{table.name}: the times look like a spreadsheet's day numbers or like YYYYMMDD, not seconds"
-            " since 1970; save them as a date and a time of day"
-        )
+    lookalikes = _LOOKALIKES if table.has_header else _LOOKALIKES | {"ids": (0, 10**8)}
+    for what, (low, high) in lookalikes.items():
+        if len(checkins) and checkins["time"].is_between(low, high).all():
+            raise SojournError(
+                f"{table.name}: the times look like {what}, not seconds since 1970; save them as a date and"
+                " a time of day, or choose another column with --column"
+            )
 
 
 def refuse_if_users_stand_still(table: Table, checkins: pl.DataFrame) -> None:
     """Some exports, such as UMN's Foursquare data, give the position of the user's profile in each row."""
     position = pl.struct("lat", "lon")
     users = (
-        checkins.head(_SAMPLE_ROWS // 10)
+        checkins.head(_SAMPLE_ROWS)
         .group_by("user_id")
         .agg(venues=pl.col("venue_id").n_unique(), positions=position.n_unique(), first=position.first())
         .filter(pl.col("venues") > 1)

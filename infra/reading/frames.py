@@ -24,8 +24,8 @@ class FrameBlock(NamedTuple):
 
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         picked = {field: self.rows.to_series(column) for field, column in columns.items()}
-        for cells in picked.values():
-            if not _is_plain(cells.dtype):
+        for field, cells in picked.items():
+            if not _is_plain(cells.dtype) and not (field == "point" and cells.dtype == pl.Binary):
                 raise SojournError(
                     f"the column {cells.name!r} holds {cells.dtype}, not text, numbers or times"
                 )

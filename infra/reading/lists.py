@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from sojourn.infra.reading.columns import FRIENDSHIPS, HOMES, VENUES, Kind
+from sojourn.infra.reading.columns import FRIENDSHIPS, HOMES, VENUES
 from sojourn.infra.reading.rules import Checks, Fault, friendship_checks, id_checks, position_checks
-from sojourn.infra.reading.sorting import Convert, Sorted, refuse_if_mostly_rejected, sort_rows
+from sojourn.infra.reading.sorting import Sorted, sort_rows
 from sojourn.infra.reading.sources import Source, open_table
 from sojourn.infra.reading.table import Block
 from sojourn.infra.reading.values import read_categories, read_ids, read_positions
@@ -17,19 +17,21 @@ DEFAULTS = InputSettings()
 
 
 def read_friendships(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
-    return _read(source, FRIENDSHIPS, settings, convert_friendships, FRIENDSHIP_SCHEMA.to_frame())
+    return sort_rows(
+        open_table(source), FRIENDSHIPS, settings.columns, convert_friendships, FRIENDSHIP_SCHEMA.to_frame()
+    )
 
 
 def read_homes(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
     """Known homes, as `user_id`, `lat` and `lon`."""
     empty = CHECKIN_SCHEMA.to_frame().select("user_id", "lat", "lon")
-    return _read(source, HOMES, settings, _convert_homes, empty)
+    return sort_rows(open_table(source), HOMES, settings.columns, _convert_homes, empty)
 
 
 def read_venues(source: Source, settings: InputSettings) -> Sorted:
     """Each venue once. Of several rows for one id the least is kept, whatever their order."""
     empty = CHECKIN_SCHEMA.to_frame().select("venue_id", "lat", "lon", "category")
-    venues, rejected = _read(source, VENUES, settings, _convert_venues, empty)
+    venues, rejected = sort_rows(open_table(source), VENUES, settings.columns, _convert_venues, empty)
     if not venues["venue_id"].is_unique().all():
         venues = venues.sort(venues.columns, nulls_last=True).unique("venue_id", keep="first")
     return Sorted(venues, rejected)
@@ -56,12 +58,3 @@ def _places(cells: pl.DataFrame, field: str, absent: Fault, checks: Checks) -> t
     ids, (lat, lon) = read_ids(cells[field]), read_positions(cells)
     places = pl.DataFrame({field: ids, "lat": lat, "lon": lon})
     return places, checks + id_checks(ids, absent) + position_checks(lat, lon)
-
-
-def _read(
-    source: Source, kind: Kind, settings: InputSettings, convert: Convert, empty: pl.DataFrame
-) -> Sorted:
-    table = open_table(source)
-    rows = sort_rows(table, kind, settings.columns, convert, empty)
-    refuse_if_mostly_rejected(table, rows)
-    return rows

@@ -18,6 +18,13 @@ class Loaded(NamedTuple):
     rejected: pl.DataFrame  # from every file
     counts: Counts  # of check-in rows only
 
+    def summary(self) -> list[str]:
+        """What became of the rows, with the rejects by reason."""
+        reasons = [f"  {count:,} rejected: {reason}" for reason, count in self.counts.rejected.items()]
+        if others := len(self.rejected) - sum(self.counts.rejected.values()):
+            reasons.append(f"  {others:,} more rejected in the files of friends and venues")
+        return [str(self.counts), *reasons]
+
 
 def read_trace(
     sources: Sequence[Source],

@@ -1,6 +1,5 @@
 """What makes a record valid, for files and live records alike."""
 
-from collections.abc import Mapping
 from enum import StrEnum
 from typing import NamedTuple
 
@@ -68,12 +67,19 @@ class Candidates(NamedTuple):
 
     def frame(self) -> pl.DataFrame:
         """The rows in `CHECKIN_SCHEMA`. Those that fail a check hold arbitrary numbers."""
-        offsets = pl.Series(self.utc_offset_minutes).cast(pl.Int16, strict=False)
-        times = pl.Series(self.time).cast(pl.Int64, strict=False)
-        return pl.DataFrame(self._asdict() | {"time": times, "utc_offset_minutes": offsets})
+        columns = [
+            self.user_id.alias("user_id"),
+            pl.Series("time", self.time).cast(pl.Int64, strict=False),
+            pl.Series("lat", self.lat),
+            pl.Series("lon", self.lon),
+            self.venue_id.alias("venue_id"),
+            self.category.alias("category"),
+            pl.Series("utc_offset_minutes", self.utc_offset_minutes).cast(pl.Int16, strict=False),
+        ]
+        return pl.DataFrame(columns)
 
 
-def friendship_checks(pairs: Mapping[str, pl.Series] | pl.DataFrame) -> Checks:
+def friendship_checks(pairs: pl.DataFrame) -> Checks:
     return [*id_checks(pairs["user_id"], Fault.NO_USER), *id_checks(pairs["friend_id"], Fault.NO_FRIEND)]
 
 

@@ -11,10 +11,14 @@ from sojourn.infra.reading.columns import Kind, find_columns
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault, judge
 from sojourn.infra.reading.table import Block, Table
 from sojourn.infra.records import REJECTED_SCHEMA
+from sojourn.infra.threads import overlapped
 
 # Turns a block, and the column of each of its fields, into typed rows and their checks.
 Convert = Callable[[Block, Mapping[str, int]], tuple[pl.DataFrame, Checks]]
 
+_MOST_THREADS = 4
+# A table that starts with this many rejects and nothing else is not read to its end.
+_HOPELESS_ROWS = 20_000
 _ADVICE = {
     Fault.SWAPPED: "name both with --column lat=NAME --column lon=NAME",
     Fault.BAD_TIME: "a time needs a date and a time of day, or seconds since 1970",
@@ -54,26 +58,30 @@ def count_reasons(rejected: pl.DataFrame) -> dict[str, int]:
 def sort_rows(
     table: Table, kind: Kind, chosen: Mapping[str, str], convert: Convert, empty: pl.DataFrame
 ) -> Sorted:
-    """Read the table. `empty` is what a table with no rows gives."""
-    valid, rejected = [empty], [REJECTED_SCHEMA.to_frame()]
-    for block in table.blocks():
+    """Read the table, or refuse it if most rows are rejected. `empty` is what no rows give."""
+
+    def sort(block: Block) -> Sorted:
         try:
             rows, checks = convert(block, find_columns(kind, block.names, table.has_header, chosen))
         except SojournError as error:
             raise SojournError(f"{table.name}: {error}") from None
         failed, faults = judge(checks)
-        valid.append(rows.filter(~failed) if faults else rows)
-        if faults:
-            lines, raw = block.quote(np.flatnonzero(failed))
-            sources = f"{table.name}:" + pl.Series(lines).cast(pl.String)
-            columns = [list(map(str, faults)), sources, raw.str.head(MAX_RECORD_BYTES)]
-            rejected.append(pl.DataFrame(dict(zip(REJECTED_SCHEMA, columns, strict=True))))
-    return Sorted(pl.concat(valid), pl.concat(rejected))
+        if not faults:
+            return Sorted(rows, REJECTED_SCHEMA.to_frame())
+        lines, raw = block.quote(np.flatnonzero(failed))
+        sources = f"{table.name}:" + pl.Series(lines).cast(pl.String)
+        rejected = [[fault.value for fault in faults], sources, raw.str.head(MAX_RECORD_BYTES)]
+        return Sorted(rows.filter(~failed), pl.DataFrame(dict(zip(REJECTED_SCHEMA, rejected, strict=True))))
 
-
-def refuse_if_mostly_rejected(table: Table, rows: Sorted) -> None:
+    blocks = [Sorted(empty, REJECTED_SCHEMA.to_frame())]
+    for block in overlapped(sort, table.blocks(), min(pl.thread_pool_size(), _MOST_THREADS)):
+        blocks.append(block)
+        if not any(len(block.valid) for block in blocks) and len(block.rejected) > _HOPELESS_ROWS:
+            break
+    rows = Sorted(*map(pl.concat, zip(*blocks, strict=True)))
     if len(rows.rejected) > len(rows.valid):
         raise refusal(table, rows, Fault(next(iter(count_reasons(rows.rejected)))))
+    return rows
 
 
 def refusal(table: Table, rows: Sorted, fault: Fault) -> SojournError:

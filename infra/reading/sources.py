@@ -5,9 +5,10 @@ import io
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import nullcontext
 from os import PathLike
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, TextIO
 
 import polars as pl
 
@@ -20,7 +21,7 @@ from sojourn.infra.reading.table import Table
 Source = str | PathLike[str] | pl.DataFrame
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "iso-8859-1"]
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _NOT_READ = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive: save it as CSV, or unpack it",
@@ -33,7 +34,10 @@ def open_table(source: Source) -> Table:
         return frame_table("frame", source)
     name = "standard input" if source == "-" else str(source).encode(errors="replace").decode()
     try:
-        data = _load(sys.stdin.buffer.read() if source == "-" else Path(source).read_bytes(), name)
+        with (
+            nullcontext(sys.stdin.buffer) if source == "-" else Path(source).expanduser().open("rb") as stream
+        ):
+            data = _load(stream, name)
     except (OSError, EOFError, zlib.error) as error:
         raise SojournError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
     if data.startswith(_PARQUET):
@@ -42,28 +46,35 @@ def open_table(source: Source) -> Table:
     return json_table(name, text) if is_json(text) else delimited_table(name, text)
 
 
-def _load(stored: bytes, name: str) -> bytes:
-    """The unpacked bytes. An endless line is refused before the rest is unpacked."""
-    stream = gzip.GzipFile(fileobj=io.BytesIO(stored)) if stored.startswith(_GZIP) else io.BytesIO(stored)
-    data = io.BytesIO()
-    while piece := stream.read(MAX_LINE_BYTES):
+def _load(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:
+    """The unpacked bytes. An endless line is refused before the rest is read."""
+    first = stream.read(MAX_LINE_BYTES)
+    if first.startswith(_GZIP):
+        with gzip.GzipFile(fileobj=io.BytesIO(first + stream.read())) as unpacked:
+            return _gather(unpacked.read(MAX_LINE_BYTES), unpacked, name)
+    return _gather(first, stream, name)
+
+
+def _gather(piece: bytes, rest: BinaryIO | gzip.GzipFile, name: str) -> bytes:
+    data, has_lines = io.BytesIO(), not piece.startswith(_PARQUET)
+    while piece:
         # A JSON document may be one line, but its objects end.
-        endless = len(piece) == MAX_LINE_BYTES and not any(end in piece for end in b"\n\r}")
-        if endless and not stored.startswith(_PARQUET):
+        if has_lines and len(piece) == MAX_LINE_BYTES and not any(end in piece for end in b"\n\r}"):
             raise SojournError(f"{name}: a line is longer than 4 MiB, so this is not a table of check-ins")
         data.write(piece)
+        piece = rest.read(MAX_LINE_BYTES)
     return data.getvalue()
 
 
 def _decoder(data: bytes, name: str) -> Callable[[], TextIO]:
     """Opens the bytes as text, from the start each time."""
-    from charset_normalizer import from_bytes
+    import chardet
 
     for signatures, advice in _NOT_READ.items():
         if data.startswith(signatures):
             raise SojournError(f"{name} is {advice}")
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None:
-        raise SojournError(f"{name} is not text")
-    encoding = match.encoding.replace("utf_8", "utf_8_sig")
-    return lambda: io.TextIOWrapper(io.BytesIO(data), encoding)
+    # All of it, since the first accent may be in the last row.
+    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    if encoding is None:
+        raise SojournError(f"{name} is neither text nor Parquet")
+    return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors="backslashreplace")

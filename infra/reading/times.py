@@ -5,7 +5,7 @@ added back afterwards: that leaves one spelling to parse for each day, not one f
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from datetime import UTC, datetime
 from functools import lru_cache
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.reading.values import read_numbers
+from sojourn.infra.reading.values import places_in, read_numbers
 from sojourn.infra.settings import DateOrder
 from sojourn.models.arrays import Bools, Floats
 
@@ -23,6 +23,7 @@ _CLOCK = (
     r"(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
 )
 _SHORT_DATE = r"(?:^|\s)([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?[0-9][0-9]"
+_DATELESS = r"^[0-9][0-9]?:|^[0-9]{1,6}(?:[.,][0-9]+)?$"
 _LONGEST_SPELLING = 80
 
 
@@ -31,20 +32,21 @@ class Times(NamedTuple):
     zoneless: Bools  # the rows whose clock has been read as if it were in UTC
 
 
-def read_times(cells: pl.Series, order: DateOrder) -> Times:
-    """Until `order` is settled, a date such as 03/04/2012 cannot be read."""
+def read_times(cells: pl.Series, ask_order: Callable[[], DateOrder]) -> Times:
+    """`ask_order` is called only for dates such as 03/04/2012, which "auto" leaves unread."""
     if isinstance(cells.dtype, pl.Datetime):
         seconds = cells.dt.epoch("s").cast(pl.Float64).to_numpy()
         return Times(seconds, np.full(len(cells), cells.dtype.time_zone is None))
     if cells.dtype.is_numeric():
         return Times(epoch_seconds(read_numbers(cells)), np.zeros(len(cells), np.bool_))
-    text = cells.cast(pl.String).str.replace(r"T([0-9]{2})([0-9]{2})([0-9]{2})", "T$1:$2:$3")
-    spelled = text.str.contains(":", literal=True).fill_null(False)
-    times = Times(np.empty(len(cells)), np.zeros(len(cells), np.bool_))
-    rows = spelled.to_numpy()
-    times.seconds[~rows] = epoch_seconds(read_numbers(text.filter(~spelled)))
-    if rows.any():
-        times.seconds[rows], times.zoneless[rows] = _read_spelled(text.filter(spelled), order)
+    text = cells.cast(pl.String).fill_null("")
+    if text.str.contains(":", literal=True).all():
+        return _read_spelled(text, ask_order)
+    numbers = epoch_seconds(read_numbers(text))
+    times = Times(numbers, np.zeros(len(cells), np.bool_))
+    rest = np.flatnonzero(np.isnan(numbers))
+    with_colons = text.gather(rest).str.replace("T([0-9]{2})([0-9]{2})([0-9]{2})", "T$1:$2:$3")
+    times.seconds[rest], times.zoneless[rest] = _read_spelled(with_colons, ask_order)
     return times
 
 
@@ -60,11 +62,7 @@ def join_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
         return times
     text = times.cast(pl.String)
     joined = dates.cast(pl.String).str.replace(_CLOCK + "Z?$", "") + " " + text
-    return joined.zip_with(text.str.contains("^[0-9][0-9]?:").fill_null(False), text)
-
-
-def has_short_dates(cells: pl.Series) -> bool:
-    return cells.dtype == pl.String and cells.str.contains(_SHORT_DATE).any()
+    return joined.zip_with(text.str.contains(_DATELESS).fill_null(False), text)
 
 
 def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
@@ -85,7 +83,7 @@ def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
     raise SojournError(f"{doubt}: give --date-order day-first or --date-order month-first")
 
 
-def _read_spelled(text: pl.Series, order: DateOrder) -> Times:
+def _read_spelled(text: pl.Series, ask_order: Callable[[], DateOrder]) -> Times:
     clock = text.str.extract_groups(_CLOCK).struct.unnest()
     hour, minute, second = (pl.col(part).cast(pl.Int32) for part in ("hour", "minute", "second"))
     half = pl.col("half")
@@ -97,10 +95,11 @@ def _read_spelled(text: pl.Series, order: DateOrder) -> Times:
     )
     since_midnight = clock.select(hour * 3600 + minute * 60 + second.fill_null(0)).to_series().to_numpy()
 
-    days = text.str.replace(_CLOCK, " 00:00 ")
+    days = text.str.replace(_CLOCK, " 00:00 ").set(clock["hour"].is_null(), "")
     distinct = days.unique()
-    midnights = np.array([_read_midnight(day[:_LONGEST_SPELLING], order) for day in distinct])
-    seconds, zoneless = midnights[days.cast(pl.Enum(distinct)).to_physical().to_numpy()].T
+    order = ask_order() if distinct.str.contains(_SHORT_DATE).any() else "auto"
+    midnights = np.array([_read_midnight(day[:_LONGEST_SPELLING], order) for day in distinct]).reshape(-1, 2)
+    seconds, zoneless = midnights[places_in(distinct, days)].T
     return Times(seconds + since_midnight, zoneless > 0)
 
 
@@ -109,7 +108,7 @@ def _read_midnight(day: str, order: DateOrder) -> tuple[float, bool]:
     from dateutil.parser import parse
 
     short = re.search(_SHORT_DATE, day)
-    if " 00:00 " not in day or len(day) == _LONGEST_SPELLING or (short and order == "auto"):
+    if not day or len(day) == _LONGEST_SPELLING or (short and order == "auto"):
         return np.nan, False
     day_first = bool(short) and order == "day-first"
     # dateutil reads "GMT+2" as POSIX does, two hours behind. Exports mean two hours ahead.

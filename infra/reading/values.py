@@ -3,9 +3,10 @@
 import numpy as np
 import polars as pl
 
-from sojourn.models.arrays import Floats
+from sojourn.models.arrays import Floats, Ints
 
 _POINT = r"(?i)POINT\s*Z?\s*\(\s*(?<lon>[^\s)]+)\s+(?<lat>[^\s)]+)"
+_BINARY_POINT = b"\x01\x01\x00\x00\x00"  # little-endian, two dimensions
 _HOURS_AND_MINUTES = r"^(?:UTC|GMT)?(?<hours>[+-][01]\d|[+-]?\d?\d:):?(?<minutes>[0-5]\d)$"
 _BLANKS = ["", "na", "n/a", "nan", "null", "none", "\\n", "-"]
 
@@ -39,9 +40,9 @@ def read_numbers(cells: pl.Series) -> Floats:
 
 
 def read_positions(cells: pl.DataFrame) -> tuple[Floats, Floats]:
-    """Latitudes and longitudes, from their own columns or from well-known text."""
-    if not {"lat", "lon"} <= {*cells.columns}:
-        cells = cells["point"].cast(pl.String).str.extract_groups(_POINT).struct.unnest()
+    """Latitudes and longitudes, from their own columns or from points."""
+    if "point" in cells:
+        cells = _coordinates(cells["point"])
     return read_numbers(cells["lat"]), read_numbers(cells["lon"])
 
 
@@ -54,10 +55,26 @@ def read_offsets(cells: pl.Series) -> Floats:
     spelled = hours * 60 + np.copysign(read_numbers(parts["minutes"]), hours)
     minutes: Floats = np.where(np.isnan(spelled), read_numbers(distinct), spelled)
     minutes[np.isnan(minutes) & ~distinct.str.to_lowercase().is_in(_BLANKS).to_numpy()] = np.inf
-    return minutes[spellings.cast(pl.Enum(distinct)).to_physical().to_numpy()]
+    return minutes[places_in(distinct, spellings)]
 
 
 def offsets_in_minutes(offsets: Floats) -> Floats:
     """A column whose name gives no unit may hold hours or seconds. No zone is 15 hours from UTC."""
     size = np.abs(offsets)
     return np.select([size < 15, (size >= 1800) & (size <= 14 * 3600)], [offsets * 60, offsets / 60], offsets)
+
+
+def places_in(distinct: pl.Series, cells: pl.Series) -> Ints:
+    """Where each cell is among the distinct ones, so that each spelling is read once."""
+    return cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
+
+
+def _coordinates(points: pl.Series) -> pl.DataFrame:
+    """Points are well-known text, or well-known binary as in GeoParquet."""
+    if points.dtype != pl.Binary:
+        return points.cast(pl.String).str.extract_groups(_POINT).struct.unnest()
+    point = pl.when(pl.first().bin.starts_with(_BINARY_POINT)).then(pl.first())
+    lon, lat = (
+        point.bin.slice(len(_BINARY_POINT) + at, 8).bin.reinterpret(dtype=pl.Float64) for at in (0, 8)
+    )
+    return points.to_frame().select(lon=lon, lat=lat)

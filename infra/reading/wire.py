@@ -96,7 +96,7 @@ def _loosely_typed(values: Sequence[bytes | None]) -> tuple[Candidates, Checks]:
     cells, checks = block.pick(columns)
     rows = Candidates(
         read_ids(cells["user_id"]),
-        read_times(cells["timestamp"], "auto").seconds,
+        read_times(cells["timestamp"], lambda: "auto").seconds,
         *read_positions(cells),
         read_ids(cells["venue_id"]),
         read_categories(cells),

@@ -44,14 +44,11 @@ def replay(arguments: argparse.Namespace) -> None:
 
 
 def _summary(loaded: "Loaded", run: "Run") -> list[str]:
-    trace, counts = loaded.trace, loaded.counts
-    lines = [str(counts), *(f"  {count:,} rejected: {reason}" for reason, count in counts.rejected.items())]
-    if others := len(loaded.rejected) - sum(counts.rejected.values()):
-        lines.append(f"  {others:,} more rejected in the files of friends and venues")
-    friendships = f", {len(trace.friendships):,} friendships" if len(trace.friendships) else ""
+    trace = loaded.trace
+    friendships = f", {run.friendships:,} friendships among them" if len(trace.friendships) else ""
     gaps = f"{run.gaps:,} gaps, " if run.gaps > run.alerts else ""
     return [
-        *lines,
+        *loaded.summary(),
         f"{len(trace.users.ids):,} users, {len(trace.venues.ids):,} venues{friendships}",
         f"{gaps}{run.alerts:,} alerts, {len(run.homes):,} homes",
         f"Results are in {run.folder}; open {run.report} in a browser",
