@@ -71,7 +71,7 @@ class Courier:
         try:
             gap = msgspec.json.decode(record.value or b"", type=_Gap)
         except msgspec.DecodeError:
-            log.warning("The webhook skips %s, which is not a gap", _source(record))
+            log.warning("The webhook skips a record that is no gap (%s)", _source(record))
             return
         if gap.status == "retracted":
             await self._retract(gap, record)
@@ -104,7 +104,7 @@ class Courier:
         try:
             return await self._route.receiver.send(f"{kind}_{gap.id}", body, withdrawn=forgotten)
         except Refused as refusal:
-            log.warning("%s is rejected: %s", _source(record), refusal)
+            log.warning("A message is rejected: %s (%s)", refusal, _source(record))
             rejected = {"reason": str(refusal), "source": _source(record), "raw": body.decode()}
             await self._route.producer.send_keyed(
                 Topic.REJECTED, [gap.user_id], [msgspec.json.encode(rejected)]
@@ -118,4 +118,4 @@ def _published(record: ConsumerRecord) -> float:
 
 
 def _source(record: ConsumerRecord) -> str:
-    return f"{record.topic}:{record.partition}:{record.offset}"
+    return f"{record.topic}, partition {record.partition}, offset {record.offset}"
