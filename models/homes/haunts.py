@@ -17,6 +17,7 @@ from sojourn.models.uhli.sphere import squared_km
 
 _BLOCK_CHECKINS = 30_000  # the features of a block fit in the processor's cache
 _REACH_KM = 80.0  # beyond the venue nearest to the user's centre; what is further is a trip
+_TRIAL_DAYS = 21  # a younger habit may be a stay with friends, not a move
 _SIGNALS = len(Signal)
 # A column for each role. A category that no keyword matches may mean "home" in another language,
 # so it shares the column of no category.
@@ -94,10 +95,11 @@ def _describe(haunts: Haunts, traits: Traits) -> Haunts:
 
 def _signs_of_a_move(rows: Rows, days: Floats) -> list[Floats]:
     first, last, since = (rows[name].astype(np.float32) for name in ("first_day", "last_day", "days_since"))
-    today = last + since
+    today, age = last + since, last + since - first
     missed = days * since / (last - first + 20)  # what the old habit would have brought since
-    projected = days * (today + 10) / (today - first + 10)  # had the habit been there from the start
-    return [np.log(1 + missed / 4), np.log(projected), 2 * since / (today + 5)]
+    projected = days * (today + 10) / (age + 10)  # had the habit been there from the start
+    on_trial = np.maximum(1 - age / _TRIAL_DAYS, 0) * np.log((today + 10) / (age + 10))
+    return [np.log(1 + missed / 4), np.log(projected), 2 * since / (today + 5), on_trial]
 
 
 @kernel

@@ -1,10 +1,10 @@
 """Fit the home weights to traces in which some users check in at a venue labelled as a home.
 
 There are few such users, and they are unlike the rest, so each is shown several times: with the
-home withheld or not, with and without categories, thinned out, and as if they had moved house.
+home withheld or not, with and without categories, thinned out, and with a move or a stay away.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -24,6 +24,7 @@ from sojourn.models.uhli.sphere import unit_vectors
 _FEWEST_LABELS = 20
 _MOST_LABELS = 2000  # from one trace; more would add time, not accuracy
 _LABEL_DAYS = 2
+_WEEK = 7 * DAY
 
 
 class Labels(NamedTuple):
@@ -32,12 +33,35 @@ class Labels(NamedTuple):
     homes: Floats  # unit vectors
 
 
+Story = Callable[[Rows, Rows], Rows]
+
+
+def _as_it_was(own: Rows, other: Rows) -> Rows:
+    return own
+
+
+def _moved_house(own: Rows, other: Rows) -> Rows:
+    return _joined(other, own[2 * len(own) // 3 :])
+
+
+def _staying_away(own: Rows, other: Rows) -> Rows:
+    """Ten days under another roof are no move."""
+    return _joined(own, other[other["time"] < other["time"][0] + 10 * DAY])
+
+
+def _joined(earlier: Rows, later: Rows) -> Rows:
+    """One after the other, shifted by whole weeks so that weekends stay weekends."""
+    shifted = later.copy()
+    shifted["time"] += ((earlier["time"][-1] - later["time"][0]) // _WEEK + 1) * _WEEK
+    return np.concatenate([earlier, shifted])
+
+
 class Disguise(NamedTuple):
     weight: float
     withheld: Literal["residences", "own home", "nothing"]
     categories: bool
     kept: float = 1.0  # the share of the remaining check-ins
-    moved: bool = False
+    story: Story = _as_it_was
 
 
 _DISGUISES = (
@@ -49,9 +73,12 @@ _DISGUISES = (
     Disguise(0.7, "nothing", categories=False),
     Disguise(0.3, "nothing", categories=False, kept=0.35),
     Disguise(0.2, "nothing", categories=True, kept=0.5),
-    Disguise(0.2, "residences", categories=True, moved=True),
-    Disguise(0.2, "nothing", categories=False, moved=True),
-    Disguise(0.1, "nothing", categories=True, moved=True),
+    Disguise(0.2, "residences", categories=True, story=_moved_house),
+    Disguise(0.2, "nothing", categories=False, story=_moved_house),
+    Disguise(0.1, "nothing", categories=True, story=_moved_house),
+    Disguise(0.2, "residences", categories=True, story=_staying_away),
+    Disguise(0.2, "nothing", categories=False, story=_staying_away),
+    Disguise(0.1, "nothing", categories=True, story=_staying_away),
 )
 
 
@@ -91,7 +118,7 @@ def _lessons(everybody: Trajectories, labels: Labels) -> Iterator[Lesson]:
         shown = published.keep(np.flatnonzero(pupils & (random.random(len(pupils)) < disguise.kept)))
         if len(shown.users):
             surroundings = map_surroundings(take_survey(published, no_friendships()).census)
-            residents = find_residents_among(_after_moving(shown) if disguise.moved else shown, surroundings)
+            residents = find_residents_among(_retell(shown, disguise.story), surroundings)
             yield Lesson(residents, labels.homes[np.searchsorted(labels.users, shown.users)], disguise.weight)
 
 
@@ -110,13 +137,9 @@ def _publish(everybody: Trajectories, labels: Labels, disguise: Disguise) -> Tra
     return published
 
 
-def _after_moving(trajectories: Trajectories) -> Trajectories:
-    """Keep the last third of each user's check-ins, and put another user's whole life before it."""
+def _retell(trajectories: Trajectories, story: Story) -> Trajectories:
+    """Tell each user's story with their own life and the next user's."""
     users, starts, checkins = trajectories
     lives = np.split(checkins, starts[1:-1])
-    spliced: list[Rows] = []
-    for life, other in zip(lives, [*lives[1:], lives[0]], strict=True):
-        present, past = life[2 * len(life) // 3 :], other.copy()
-        past["time"] -= ((past["time"][-1] - present["time"][0]) // (7 * DAY) + 1) * 7 * DAY
-        spliced.append(np.concatenate([past[past["time"] >= 0], present]))
-    return collect(np.repeat(users, [len(life) for life in spliced]), np.concatenate(spliced))
+    told = list(map(story, lives, [*lives[1:], lives[0]]))
+    return collect(np.repeat(users, [len(life) for life in told]), np.concatenate(told))

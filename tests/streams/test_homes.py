@@ -86,6 +86,15 @@ def test_three_months_after_a_move_the_new_home_outweighs_a_year_at_the_old(
     assert km_from(homes, ana, spot(city, north_km)) < 0.5
 
 
+@pytest.mark.parametrize("at_home", [True, False])
+@pytest.mark.parametrize("categories", [True, False])
+def test_a_week_across_town_is_no_move(categories, at_home):
+    habits = {"at_home": at_home, "categories": categories}
+    life = commuter("ana", range(365), **habits) + commuter("ana", range(365, 372), north_km=-7, **habits)
+    homes, ana = homes_in_town(life, categories=categories)
+    assert km_from(homes, ana, HOME) < 0.5
+
+
 def test_in_a_feed_one_week_old_a_commuter_is_already_a_local():
     homes, ana = homes_in_town(commuter("ana", range(7)), days=range(5))
     assert homes.localness[ana] > 0.5
