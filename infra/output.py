@@ -17,19 +17,20 @@ _STAGING = ".sojourn-{}-partial-"
 
 def check_folder(folder: Path, names: list[str], owner: str = "replay") -> None:
     """Refuse a folder where these files cannot be written without harm."""
-    if os.path.lexists(folder) and not folder.is_dir():
-        raise SojournError(f"{folder} is not a folder")
-    for name in sorted({*names} - _written_before(folder, owner)):
-        if os.path.lexists(folder / name):
-            raise SojournError(
-                f"{folder / name} was not written by sojourn {owner}: move it, or choose another folder"
-            )
+    with _reported(folder):
+        if os.path.lexists(folder) and not folder.is_dir():
+            raise SojournError(f"{folder} is not a folder")
+        for name in sorted({*names} - _written_before(folder, owner)):
+            if os.path.lexists(folder / name):
+                raise SojournError(
+                    f"{folder / name} was not written by sojourn {owner}: move it, or choose another folder"
+                )
 
 
 @contextmanager
 def output_folder(folder: Path, names: list[str], owner: str = "replay") -> Iterator[Path]:
     """Gives a folder to write these files in. They move to `folder` only if nothing is raised."""
-    try:
+    with _reported(folder):
         check_folder(folder, names, owner)
         is_new = not folder.exists()
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
@@ -43,6 +44,12 @@ def output_folder(folder: Path, names: list[str], owner: str = "replay") -> Iter
             if is_new:
                 with suppress(OSError):
                     folder.rmdir()
+
+
+@contextmanager
+def _reported(folder: Path) -> Iterator[None]:
+    try:
+        yield
     except OSError as error:
         raise SojournError(f"cannot write to {folder}: {error.strerror or error}") from None
 

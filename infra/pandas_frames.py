@@ -1,8 +1,10 @@
 """pandas frames to polars and back. Neither pandas nor pyarrow is a dependency."""
 
 import sys
+from importlib.util import find_spec
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 
@@ -21,22 +23,21 @@ def from_pandas(frame: Any) -> pl.DataFrame:
 def to_pandas(frame: pl.DataFrame) -> Any:
     import pandas as pd
 
-    try:
+    if find_spec("pyarrow"):
         return frame.to_pandas()
-    except ImportError:
-        columns = pd.DataFrame({column.name: column.to_numpy() for column in frame})
-        times = [name for name, kind in frame.schema.items() if kind == pl.Datetime]
-        return columns.assign(**{name: columns[name].dt.tz_localize("UTC") for name in times})
+    columns = pd.DataFrame({column.name: column.to_numpy() for column in frame})
+    times = [name for name, kind in frame.schema.items() if kind == pl.Datetime]
+    return columns.assign(**{name: columns[name].dt.tz_localize("UTC") for name in times})
 
 
 def _series(column: Any) -> pl.Series:
-    if getattr(column.dtype, "tz", None):
-        return pl.Series(column.dt.tz_convert(None).to_numpy("datetime64[us]")).dt.replace_time_zone("UTC")
-    if column.dtype.kind != "O" or getattr(column.dtype, "storage", None) == "pyarrow":
-        try:
-            return pl.Series(column.rename(None))
-        except ImportError:
-            pass
+    if getattr(column.dtype, "storage", None) == "pyarrow":
+        return pl.Series(column.rename(None))
+    if column.dtype.kind == "M":
+        times = pl.Series(column.to_numpy("datetime64[us]"))
+        return times.dt.replace_time_zone("UTC") if column.dt.tz else times
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
+        return pl.Series(column.to_numpy(), nan_to_null=True)
     # As text, a column that mixes types keeps its ids exact, and a shapely point is well-known text.
     texts = pl.Series(list(map(str, column.tolist())), dtype=pl.String)
     return texts.set(pl.Series(column.isna().to_numpy()), None)

@@ -16,6 +16,7 @@ from sojourn.infra.reading import Counts, Loaded, Source, read_trace
 from sojourn.infra.records import finding_records, home_records
 from sojourn.infra.settings import DateOrder, EngineSettings, InputSettings, MethodName
 from sojourn.infra.threads import overlapped
+from sojourn.infra.wording import counted
 from sojourn.runs import all_batches
 from sojourn.streams.replay import Batch, Replay
 
@@ -109,7 +110,9 @@ def _prepare(checkins: Any, options: dict[str, Any], allowed: frozenset[str]) ->
     loaded = read_trace(sources, _settings(options, InputSettings), friends, venues)
     if len(loaded.rejected):
         reason, source, _ = loaded.rejected.row(0)
-        warnings.warn(f"{len(loaded.rejected):,} rows were rejected, first {source}: {reason}", stacklevel=3)
+        warnings.warn(
+            f"{counted(len(loaded.rejected), 'row')} rejected, first {source}: {reason}", stacklevel=3
+        )
     return Replay(loaded.trace, engine), loaded
 
 

@@ -10,7 +10,7 @@ import polars as pl
 from sojourn.infra.localtime import Zones, wall_clock_offsets, zones_at
 from sojourn.infra.reading import doubts
 from sojourn.infra.reading.columns import CHECKINS, find_columns, missing_column, zone_word
-from sojourn.infra.reading.lists import DEFAULTS, read_venues
+from sojourn.infra.reading.lists import DEFAULTS, VenueList
 from sojourn.infra.reading.rules import END_OF_TIME, Candidates, Checks, Fault
 from sojourn.infra.reading.sorting import Counts, Sorted, count_reasons, sort_rows
 from sojourn.infra.reading.sources import Source, open_table
@@ -39,8 +39,8 @@ def read_checkins(
 ) -> Reading:
     """Each source may have its own format and layout. `venues` stands in for `settings.venues`."""
     venues = settings.venues if venues is None else venues
-    listed = None if venues is None else read_venues(venues, settings)
-    files = [_Reader(open_table(source), settings, listed and listed.valid).read() for source in sources]
+    listed = None if venues is None else VenueList(venues, settings)
+    files = [_Reader(open_table(source), settings, listed).read() for source in sources]
     guessed = pl.concat(file.valid.filter("guessed_utc").select(doubts.RHYTHM_COLUMNS) for file in files)
     doubts.refuse_if_not_utc(guessed)
     checkins = pl.concat(file.valid.drop("guessed_utc") for file in files)
@@ -52,7 +52,7 @@ def read_checkins(
 class _Reader:
     """Reads one table, and remembers what its times have shown."""
 
-    def __init__(self, table: Table, settings: InputSettings, venues: pl.DataFrame | None) -> None:
+    def __init__(self, table: Table, settings: InputSettings, venues: VenueList | None) -> None:
         self.table = table
         self.settings = settings
         self.venues = venues
@@ -105,7 +105,7 @@ class _Reader:
             venue_ids = read_ids(cells["venue_id"]) if "venue_id" in cells else _name_positions(lat, lon)
             return venue_ids, lat, lon, categories
         venue_ids = read_ids(cells["venue_id"])
-        listed = venue_ids.to_frame().join(self.venues, "venue_id", "left", maintain_order="left")
+        listed = self.venues.places_of(venue_ids)
         return venue_ids, *read_positions(listed), categories.fill_null(listed["category"])
 
     def _date_order(self) -> DateOrder:

@@ -76,7 +76,7 @@ FRIENDSHIPS = Kind(
         "user_id": f"firstuserid userid1 user1id user1 uid1 usera source src from fromnodeid {_USER}",
         "friend_id": "friendid friend seconduserid userid2 user2id user2 uid2 userb target dst to tonodeid",
     },
-    {2: "user_id friend_id"},
+    {2: "user_id friend_id", 3: "user_id friend_id -"},
     ("user_id", "friend_id"),
 )
 _KINDS = (CHECKINS, VENUES, HOMES, FRIENDSHIPS)

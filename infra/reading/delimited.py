@@ -37,16 +37,17 @@ class TextBlock(NamedTuple):
 
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         too_long = self.records.str.len_bytes() > MAX_RECORD_BYTES
-        cells = _split(self.records.set(too_long, ""), self.delimiter)
+        records = self.records.set(too_long, "") if too_long.any() else self.records
+        cells = _split(records, self.delimiter)
         extra = cells.list.len() > len(self.names)
         if extra.any():
             extra = cells.list.slice(len(self.names)).list.join("").str.strip_chars() != ""
+        cell = pl.first().list
         picked = {
-            field: cells.list.get(column, null_on_oob=True).str.strip_chars()
-            for field, column in columns.items()
+            field: cell.get(column, null_on_oob=True).str.strip_chars() for field, column in columns.items()
         }
         checks = [(Fault.TOO_LONG, too_long.to_numpy()), (Fault.EXTRA_CELLS, extra.to_numpy())]
-        return pl.DataFrame(picked), checks
+        return cells.to_frame().select(**picked), checks
 
     def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
         return self.lines[rows], self.records.gather(rows)
@@ -73,7 +74,7 @@ def _read_heading(text: TextIO) -> Heading:
     if known[header] >= 2:
         return Heading(delimiter, rows[header], lines[header], header + 1)
     # Any two words may be a pair of friends, but wider data always has a time or a position.
-    header = min(full)
+    header = next((number for number, row in full.items() if row.count("") < usual / 2), min(full))
     if usual > 2 and not any(cell.lstrip("+-")[:1].isdigit() for cell in rows[header]):
         return Heading(delimiter, rows[header], lines[header], header + 1)
     width = max((column + 1 for row in full.values() for column, cell in enumerate(row) if cell), default=1)
@@ -119,21 +120,28 @@ def _records(block: str, delimiter: str) -> pl.Series:
     """
     if '"' not in block:
         return pl.Series([block]).str.split("\n").explode()
-    separator = f"\\x{ord(delimiter):02x}"
+    separator = _escaped(delimiter)
     cell = f'(?: *"(?:[^"]|"")*" *|[^"\\n{separator}][^\\n{separator}]*|)'
     record = f"(?:{cell}{separator})*{cell}\\n|.*\\n"
     return pl.Series([block + "\n"]).str.extract_all(record).explode().str.strip_suffix("\n")
 
 
 def _split(records: pl.Series, delimiter: str) -> pl.Series:
+    """Polars splits the records whose quotes protect nothing, and the csv module the few others."""
     if delimiter == " ":
         records = records.str.strip_chars().str.replace_all("  +", " ")
-    quoted = records.str.contains('"', literal=True).arg_true()
-    if quoted.is_empty():
+    if not records.str.contains('"', literal=True).any():
         return records.str.split(delimiter)
-    unquoted = [_UNIT_SEPARATOR.join(_cells(record, delimiter)) for record in records.gather(quoted)]
-    plain = records.str.replace_all(delimiter, _UNIT_SEPARATOR, literal=True)
-    return plain.scatter(quoted, unquoted).str.split(_UNIT_SEPARATOR)
+    separator = _escaped(delimiter)
+    cell = f'(?:"[^"{separator}]*"|[^"{separator}]*)'
+    intricate = (~records.str.contains(f"^(?:{cell}{separator})*{cell}$")).arg_true()
+    parsed = [_UNIT_SEPARATOR.join(_cells(record, delimiter)) for record in records.gather(intricate)]
+    plain = records.str.replace_many(['"', delimiter], ["", _UNIT_SEPARATOR])
+    return plain.scatter(intricate, pl.Series(parsed, dtype=pl.String)).str.split(_UNIT_SEPARATOR)
+
+
+def _escaped(delimiter: str) -> str:
+    return f"\\x{ord(delimiter):02x}"
 
 
 def _cells(record: str, delimiter: str) -> list[str]:

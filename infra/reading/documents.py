@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, TextIO
 
 import msgspec
@@ -11,14 +11,16 @@ import polars as pl
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
-from sojourn.infra.reading.table import BLOCK_ROWS, Table
+from sojourn.infra.reading.table import Table
 from sojourn.models.arrays import Ints
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 # Fractions keep their spelling, because an id may look like one.
 _decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
-_SCALARS = (str, int, type(None))
+_SCALARS = {str, int, type(None)}
+_FAULTS = (Fault.NO_VALUE, Fault.TOO_LONG, Fault.NOT_JSON)
+_BLOCK_ROWS = 30_000
 
 
 class _FeatureCollection(msgspec.Struct):
@@ -31,21 +33,21 @@ class JsonBlock:
     def __init__(self, values: Sequence[bytes | None], lines: Ints, names: Sequence[str] = ()) -> None:
         self.values = values
         self.lines = lines
-        self.decoded = [_fields(value) for value in values]
-        self.objects = [{} if isinstance(fields, Fault) else fields for fields in self.decoded]
-        self.names = list(dict.fromkeys([*names, *(key for fields in self.objects for key in fields)]))
+        self.objects: list[dict[str, Any]] = []
+        self.faults = {fault: np.zeros(len(values), np.bool_) for fault in _FAULTS}
+        for row, fields in enumerate(map(_fields, values)):
+            if type(fields) is Fault:
+                self.faults[fields][row] = True
+            self.objects.append(fields if type(fields) is dict else {})
+        self.names = list(dict.fromkeys(chain(names, chain.from_iterable(self.objects))))
 
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
-        checks = [
-            (fault, np.array([fields is fault for fields in self.decoded], np.bool_))
-            for fault in (Fault.NO_VALUE, Fault.TOO_LONG, Fault.NOT_JSON)
-        ]
-        picked = []
+        picked, checks = [], list(self.faults.items())
         for field, column in columns.items():
-            cells = [fields.get(self.names[column]) for fields in self.objects]
-            checks.append(
-                (Fault.WRONG_TYPE, np.array([type(cell) not in _SCALARS for cell in cells], np.bool_))
-            )
+            name = self.names[column]
+            cells = [fields.get(name) for fields in self.objects]
+            if not {*map(type, cells)} <= _SCALARS:
+                checks.append((Fault.WRONG_TYPE, np.array([type(cell) not in _SCALARS for cell in cells])))
             picked.append(
                 pl.Series(field, [None if cell is None else str(cell) for cell in cells], pl.String)
             )
@@ -78,7 +80,7 @@ def json_table(name: str, text: Callable[[], TextIO]) -> Table:
 def _blocks(values: Iterable[bytes]) -> Iterator[JsonBlock]:
     numbered = ((line, value) for line, value in enumerate(values, 1) if value)
     names: Sequence[str] = ()
-    while some := list(islice(numbered, BLOCK_ROWS)):
+    while some := list(islice(numbered, _BLOCK_ROWS)):
         lines, texts = zip(*some, strict=True)
         block = JsonBlock(texts, np.array(lines), names)
         names = block.names

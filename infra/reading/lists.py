@@ -12,6 +12,7 @@ from sojourn.infra.reading.table import Block
 from sojourn.infra.reading.values import read_categories, read_ids, read_positions
 from sojourn.infra.settings import InputSettings
 from sojourn.infra.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA
+from sojourn.models.keys import ABSENT, find_all, number
 
 DEFAULTS = InputSettings()
 
@@ -28,13 +29,24 @@ def read_homes(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
     return sort_rows(open_table(source), HOMES, settings.columns, _convert_homes, empty)
 
 
-def read_venues(source: Source, settings: InputSettings) -> Sorted:
-    """Each venue once. Of several rows for one id the least is kept, whatever their order."""
-    empty = CHECKIN_SCHEMA.to_frame().select("venue_id", "lat", "lon", "category")
-    venues, rejected = sort_rows(open_table(source), VENUES, settings.columns, _convert_venues, empty)
-    if not venues["venue_id"].is_unique().all():
-        venues = venues.sort(venues.columns, nulls_last=True).unique("venue_id", keep="first")
-    return Sorted(venues, rejected)
+class VenueList:
+    """A file of venues. Of several rows for one id the least is kept, whatever their order."""
+
+    def __init__(self, source: Source, settings: InputSettings) -> None:
+        empty = CHECKIN_SCHEMA.to_frame().select("venue_id", "lat", "lon", "category")
+        venues, self.rejected = sort_rows(
+            open_table(source), VENUES, settings.columns, _convert_venues, empty
+        )
+        if not venues["venue_id"].is_unique().all():
+            venues = venues.sort(venues.columns, nulls_last=True).unique("venue_id", keep="first")
+        # A join would hash millions of venues again for each block of check-ins.
+        self._table, _ = number(venues["venue_id"].hash().to_numpy(writable=True))
+        self._places = venues.drop("venue_id").rechunk()
+
+    def places_of(self, venue_ids: pl.Series) -> pl.DataFrame:
+        """The position and category of each venue, or nulls where it is not listed."""
+        rows = pl.Series(find_all(self._table, venue_ids.hash().to_numpy(writable=True)))
+        return self._places.select(pl.all().gather(rows.set(rows == ABSENT, None)))
 
 
 def convert_friendships(block: Block, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:

@@ -12,6 +12,7 @@ from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault, judge
 from sojourn.infra.reading.table import Block, Table
 from sojourn.infra.records import REJECTED_SCHEMA
 from sojourn.infra.threads import overlapped
+from sojourn.infra.wording import counted
 
 # Turns a block, and the column of each of its fields, into typed rows and their checks.
 Convert = Callable[[Block, Mapping[str, int]], tuple[pl.DataFrame, Checks]]
@@ -45,10 +46,10 @@ class Counts(NamedTuple):
         return self.read - self.duplicates - sum(self.rejected.values())
 
     def __str__(self) -> str:
-        parts = (
-            f"{self.used:,} used, {self.duplicates:,} duplicates, {sum(self.rejected.values()):,} rejected"
+        return (
+            f"{counted(self.read, 'row')} read: {self.used:,} used, {counted(self.duplicates, 'duplicate')},"
+            f" {sum(self.rejected.values()):,} rejected"
         )
-        return f"{self.read:,} rows read: {parts}"
 
 
 def count_reasons(rejected: pl.DataFrame) -> dict[str, int]:
@@ -90,5 +91,5 @@ def refusal(table: Table, rows: Sorted, fault: Fault) -> SojournError:
     advice = _ADVICE.get(fault, "")
     if not table.has_header:
         advice = "the file has no header, so check the order of its columns, or give --column FIELD=NUMBER"
-    share = f"{len(sources):,} of {len(rows.valid) + len(rows.rejected):,} rows"
+    share = f"{len(sources):,} of {counted(len(rows.valid) + len(rows.rejected), 'row')}"
     return SojournError(f"{sources[0]}: {fault} (in {share}){'; ' if advice else ''}{advice}")

@@ -8,8 +8,6 @@ import polars as pl
 from sojourn.infra.reading.rules import Checks
 from sojourn.models.arrays import Ints
 
-BLOCK_ROWS = 100_000
-
 
 class Block(Protocol):
     """Some consecutive rows. Reading block by block keeps little raw text in memory."""

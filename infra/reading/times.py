@@ -19,12 +19,13 @@ from sojourn.infra.settings import DateOrder
 from sojourn.models.arrays import Bools, Floats
 
 _CLOCK = (
-    r"(?:^|[\sT_])(?<hour>[0-9]?[0-9]):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?"
+    r"(?:^|[\sTt_])(?<hour>[0-9]?[0-9]):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?"
     r"(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
 )
 _SHORT_DATE = r"(?:^|\s)([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?[0-9][0-9]"
 _DATELESS = r"^[0-9][0-9]?:|^[0-9]{1,6}(?:[.,][0-9]+)?$"
 _LONGEST_SPELLING = 80
+_FILLS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 
 
 class Times(NamedTuple):
@@ -53,7 +54,7 @@ def read_times(cells: pl.Series, ask_order: Callable[[], DateOrder]) -> Times:
 def epoch_seconds(numbers: Floats) -> Floats:
     """Seconds, or milli-, micro- or nanoseconds: their sizes tell them apart from 1973 on."""
     per_second: Floats = np.array([1, 1e3, 1e6, 1e9])[np.searchsorted([1e11, 1e14, 1e17], numbers)]
-    return np.floor(numbers / per_second + 1e-6)
+    return np.floor(numbers / per_second + 3e-7)  # a float holds nanoseconds only roughly
 
 
 def join_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
@@ -114,12 +115,14 @@ def _read_midnight(day: str, order: DateOrder) -> tuple[float, bool]:
     # dateutil reads "GMT+2" as POSIX does, two hours behind. Exports mean two hours ahead.
     day = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)$|\[.*\]$", "", day)
     try:
-        moment = parse(day, default=datetime.min, dayfirst=day_first, tzinfos=_stated_offset)
+        moment, again = (
+            parse(day, default=fill, dayfirst=day_first, tzinfos=_stated_offset) for fill in _FILLS
+        )
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, ArithmeticError):
         return np.nan, False
-    # dateutil swaps day and month, in silence, when only that gives a date.
-    if moment.year == datetime.min.year or (short and moment.day != int(short[1 if day_first else 2])):
+    # In silence, dateutil fills in what is missing, and swaps day and month when only that gives a date.
+    if moment != again or (short and moment.day != int(short[1 if day_first else 2])):
         return np.nan, False
     return seconds, moment.tzinfo is None
 

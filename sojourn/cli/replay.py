@@ -3,12 +3,15 @@
 import argparse
 import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
 from sojourn.cli.inputs import add_inputs, read_inputs
 from sojourn.infra.settings import EngineSettings, OutputSettings, PageSettings
+from sojourn.infra.wording import counted
 
 if TYPE_CHECKING:
     from sojourn.infra.reading import Loaded
@@ -33,23 +36,32 @@ def replay(arguments: argparse.Namespace) -> None:
     engine, page = read_settings(arguments, EngineSettings), read_settings(arguments, PageSettings)
     folder = Path(output.out)
     check_folder(folder, result_files(output.format))
-    # Exit by an exception, so that partial results are removed.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
 
     with progress_bar("Reading"):
         loaded = read_trace(files, reading)
     title = ", ".join(Path(file).name for file in files).encode(errors="replace").decode()
-    run = replay_into(folder, loaded.trace, engine, loaded.rejected, output.format, page, title)
+    with _exit_on_sigterm():
+        run = replay_into(folder, loaded.trace, engine, loaded.rejected, output.format, page, title)
     print(*_summary(loaded, run), sep="\n")
+
+
+@contextmanager
+def _exit_on_sigterm() -> Iterator[None]:
+    """Exit by an exception, so that partial results are removed."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _summary(loaded: "Loaded", run: "Run") -> list[str]:
     trace = loaded.trace
-    friendships = f", {run.friendships:,} friendships among them" if len(trace.friendships) else ""
-    gaps = f"{run.gaps:,} gaps, " if run.gaps > run.alerts else ""
+    friendships = f", {counted(run.friendships, 'friendship')} among them" if len(trace.friendships) else ""
+    gaps = f"{counted(run.gaps, 'gap')}, " if run.gaps > run.alerts else ""
     return [
         *loaded.summary(),
-        f"{len(trace.users.ids):,} users, {len(trace.venues.ids):,} venues{friendships}",
-        f"{gaps}{run.alerts:,} alerts, {len(run.homes):,} homes",
+        f"{counted(len(trace.users.ids), 'user')}, {counted(len(trace.venues.ids), 'venue')}{friendships}",
+        f"{gaps}{counted(run.alerts, 'alert')}, {counted(len(run.homes), 'home')}",
         f"Results are in {run.folder}; open {run.report} in a browser",
     ]

@@ -1,0 +1,165 @@
+import gzip
+import io
+import json
+import struct
+import sys
+
+import polars as pl
+import pytest
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.reading import delimited, read_checkins
+from sojourn.infra.reading.rules import Fault
+from sojourn.infra.trace import CHECKIN_SCHEMA
+from tests.files import CSV, HEADER, JSON_LINES, LINES, OBJECTS, ROWS, read, rejects_of, rows_of, save
+
+BODY = "\n".join(LINES)
+FEATURES = [
+    {
+        "type": "Feature",
+        "geometry": {"type": "Point", "coordinates": [lon, lat, 35.0]},
+        "properties": {"user": user, "time": time, "venue": venue, "lat": 1, "lon": 1},
+    }
+    for user, time, lat, lon, venue in ROWS
+]
+NESTED = [
+    {"user": {"id": user}, "createdAt": time, "venue": {"id": venue, "location": {"lat": lat, "lng": lon}}}
+    for user, time, lat, lon, venue in ROWS
+]
+
+
+def parquet(frame):
+    buffer = io.BytesIO()
+    frame.write_parquet(buffer)
+    return buffer.getvalue()
+
+
+def geoparquet():
+    points = [struct.pack("<bIdd", 1, 1, row["lon"], row["lat"]) for row in OBJECTS]
+    return parquet(pl.DataFrame(OBJECTS).drop("lat", "lon").with_columns(geometry=pl.Series(points)))
+
+
+FORMS = {
+    "csv": CSV,
+    "tsv": CSV.replace(",", "\t"),
+    "spaces": CSV.replace(",", "  "),
+    "spaces after commas": CSV.replace(",", ", "),
+    "no header": BODY,
+    "comments above no header": f"# Paris\n# 3 rows\n{BODY}".replace(",", "\t"),
+    "a delimiter ends each line": CSV.replace("\n", ",\n"),
+    "a delimiter ends each row": f"{HEADER}\n" + "".join(f"{line},\n" for line in LINES),
+    "byte-order mark": CSV.encode("utf-8-sig"),
+    "utf-16": CSV.replace(",", "\t").encode("utf-16"),
+    "crlf": CSV.replace("\n", "\r\n"),
+    "cr": CSV.replace("\n", "\r"),
+    "semicolons and decimal commas": CSV.replace(",", ";").replace(".", ","),
+    "the same with no header": BODY.replace(",", ";").replace(".", ","),
+    "quoted cells": "".join('"' + line.replace(",", '","') + '"\n' for line in [HEADER, *LINES]),
+    "typographic minus": CSV.replace(",-", ",\N{MINUS SIGN}"),
+    "empty rows": "\n\n" + CSV.replace("\n", "\n,,,,\n\n"),
+    "title": f"Check-ins, spring 2012\nUser:,ana,Date:,today,\n\n{CSV}",
+    "excel's separator line": "sep=;\n" + CSV.replace(",", ";"),
+    "joined files": f"{HEADER}\n{LINES[0]}\n{HEADER}\n{LINES[1]}\n{LINES[2]}",
+    "psql": f"{HEADER}\n-----+-----\n{BODY}\n(3 rows)\n".replace(",", " | "),
+    "mysql": "+--+--+\n" + "".join(f"| {line.replace(',', ' | ')} |\n+--+--+\n" for line in [HEADER, *LINES]),
+    "gzip": gzip.compress(CSV.encode()),
+    "json lines": JSON_LINES,
+    "gzipped json lines": gzip.compress(JSON_LINES.encode()),
+    "json array": json.dumps(OBJECTS, indent=2),
+    "nested json": json.dumps(NESTED),
+    "geojson": json.dumps({"type": "FeatureCollection", "features": FEATURES}),
+    "geojson lines": "\n".join(map(json.dumps, FEATURES)),
+    "parquet": parquet(pl.DataFrame(OBJECTS).with_columns(pl.from_epoch("timestamp"), tags=[1, 2])),
+    "geoparquet": geoparquet(),
+}
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_every_form_gives_the_same_rows(tmp_path, form):
+    reading = read(tmp_path, FORMS[form])
+    assert rows_of(reading) == ROWS
+    assert reading.checkins.schema == CHECKIN_SCHEMA
+    assert reading.counts.read == 3
+
+
+def test_files_of_different_formats_are_read_together_with_standard_input(tmp_path, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
+    sources = [save(tmp_path, JSON_LINES, "a"), "-", save(tmp_path, BODY, "b")]
+    assert rows_of(read_checkins(sources)) == ROWS * 3
+
+
+@pytest.mark.parametrize(
+    ("category", "encoding"),
+    [
+        ("Café", "latin-1"),
+        ("Joe\N{RIGHT SINGLE QUOTATION MARK}s", "cp1252"),
+        ("Café", "utf-8"),
+        ("居酒屋", "utf-8"),
+    ],
+)
+@pytest.mark.parametrize("plain_rows", [0, 20_000])
+def test_the_only_accent_is_decoded_even_in_the_last_row(tmp_path, category, encoding, plain_rows):
+    text = f"{HEADER},category\n" + f"{LINES[0]},Bar\n" * plain_rows + f"{LINES[1]},{category}\n"
+    assert read(tmp_path, text.encode(encoding)).checkins["category"][-1] == category
+
+
+@pytest.mark.parametrize("block", [1, 70, 10_000])
+def test_quotes_keep_their_text_and_rejects_their_lines_at_any_block_size(tmp_path, monkeypatch, block):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+    cells = ['"Bar, ""Joe\'s"""', '"two\n\nlines"', '12" Pizza', '"never closed', "Gym", "a\0b"]
+    text = f"{HEADER},category\n" + "".join(f"{LINES[0]},{cell}\n" for cell in cells) + "\nbad\n"
+    reading = read(tmp_path, text)
+    assert reading.checkins["category"].to_list() == ['Bar, "Joe\'s"', "two\n\nlines", *cells[2:]]
+    assert rejects_of(reading) == [(11, Fault.NO_VENUE)]
+
+
+def test_a_title_is_not_taken_for_the_header_of_a_file_that_has_none(tmp_path):
+    reading = read(tmp_path, f"Spring check-ins,,,,\n\n{BODY}")
+    assert rows_of(reading) == ROWS
+    assert rejects_of(reading) == [(1, Fault.NO_VENUE)]
+
+
+def test_a_column_that_is_mostly_empty_still_counts_without_a_header(tmp_path):
+    reading = read(tmp_path, f"{LINES[0]},\n{LINES[1]},\n{LINES[2]},Theatre\n")
+    assert reading.checkins["category"].to_list() == [None, None, "Theatre"]
+
+
+@pytest.mark.parametrize("text", ["", "\n", HEADER, "[]", '{"type": "FeatureCollection", "features": []}'])
+def test_a_file_with_no_rows_is_read(tmp_path, text):
+    reading = read(tmp_path, text)
+    assert reading.checkins.schema == CHECKIN_SCHEMA
+    assert reading.counts.read == 0
+
+
+def test_a_broken_json_line_spoils_only_itself_even_at_the_top(tmp_path):
+    reading = read(tmp_path, f"// export\n\n{JSON_LINES}" + '{"user_id": ["a"]}\n')
+    assert rows_of(reading) == ROWS
+    assert rejects_of(reading) == [(1, Fault.NOT_JSON), (6, Fault.WRONG_TYPE)]
+
+
+def test_a_feature_that_is_not_a_point_is_rejected(tmp_path):
+    line = FEATURES[0] | {"geometry": {"type": "LineString", "coordinates": [[1, 2], [3, 4]]}}
+    reading = read(tmp_path, json.dumps({"features": [*FEATURES, line]}))
+    assert rejects_of(reading) == [(4, Fault.NO_POSITION)]
+
+
+REFUSED = {
+    "ended before": gzip.compress(CSV.encode())[:-20],
+    "save it as CSV": b"PK\x03\x04" + bytes(100),
+    "neither text nor Parquet": bytes(range(256)) * 10,
+    "longer than 4 MiB": gzip.compress(b"x" * 9_000_000),
+    "truncated": json.dumps(OBJECTS)[:-9],
+    "(?i)parquet": FORMS["parquet"][:-30],
+}
+
+
+@pytest.mark.parametrize("cause", REFUSED)
+def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, cause):
+    with pytest.raises(SojournError, match=cause) as error:
+        read(tmp_path, REFUSED[cause])
+    assert str(error.value).startswith(str(tmp_path / "trace"))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(SojournError, match="absent: No such file"):
+        read_checkins([tmp_path / "absent"])

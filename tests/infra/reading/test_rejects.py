@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.reading import read_trace
+from sojourn.infra.reading.rules import Fault
+from tests.files import CSV, HEADER, JSON_LINES, LINES, ROWS, read, rows_of, save
+
+BAD_ROWS = {
+    Fault.NO_USER: ",1333476009,1,2,v",
+    Fault.NO_VENUE: "u,1333476009,1,2",
+    Fault.LONG_ID: "é" * 129 + ",1333476009,1,2,v",
+    Fault.BAD_TIME: "u,yesterday,1,2,v",
+    Fault.TIME_RANGE: "u,1969-12-31T23:59:59Z,1,2,v",
+    Fault.NO_POSITION: "u,1333476009,NaN,2,v",
+    Fault.SWAPPED: "u,1333476009,139.7,35.6,v",
+    Fault.POSITION_RANGE: "u,1333476009,400,2,v",
+    Fault.NULL_ISLAND: "u,1333476009,0.0,0,v",
+    Fault.EXTRA_CELLS: "u,1333476009,48,5,2,5,v",
+    Fault.TOO_LONG: "u,1333476009,1,2," + "v" * 200_000,
+}
+
+
+@pytest.mark.parametrize("fault", BAD_ROWS)
+def test_a_bad_row_is_kept_with_its_line_and_reason_and_its_neighbours_are_read(tmp_path, fault):
+    reading = read(tmp_path, "\n".join([HEADER, LINES[0], "", BAD_ROWS[fault], *LINES[1:]]))
+    assert rows_of(reading) == ROWS
+    assert reading.rejected.rows() == [(fault, f"{tmp_path / 'trace'}:4", BAD_ROWS[fault][:65536])]
+
+
+def test_values_at_the_limits_are_used(tmp_path):
+    text = f"{HEADER}\n{'u' * 256},0,90,180,v\nu,{2**33 - 1},-90,-180,v\nu,1333476009,0,0.1,v"
+    assert read(tmp_path, text).counts.used == 3
+
+
+def test_a_file_that_is_mostly_rejects_is_refused_without_quoting_it(tmp_path):
+    with pytest.raises(SojournError, match=r"trace:5: .* may be swapped \(in 4 of 7 rows\)") as error:
+        read(tmp_path, CSV + f"{BAD_ROWS[Fault.SWAPPED]}\n" * 4)
+    assert "139.7" not in str(error.value)
+
+
+def test_swapped_columns_are_refused_even_when_most_positions_pass(tmp_path):
+    paris = "u,1333476009,2.3,48.8,v\n"
+    with pytest.raises(SojournError, match="may be swapped"):
+        read(tmp_path, f"{HEADER}\n" + paris * 90 + f"{BAD_ROWS[Fault.SWAPPED]}\n" * 10)
+
+
+def test_positions_that_follow_the_user_ask_for_the_venue_file(tmp_path):
+    rows = [f"{user},133347600{venue},4{user},2,{venue}" for user in range(6) for venue in range(3)]
+    with pytest.raises(SojournError, match="--venues"):
+        read(tmp_path, "\n".join([HEADER, *rows]))
+
+
+@settings(derandomize=True, max_examples=25, deadline=None)
+@given(st.permutations([*LINES * 3, "ana,1333476009,1,2,kiosk", BAD_ROWS[Fault.NULL_ISLAND], "bad"]))
+def test_rows_in_any_order_give_one_trace_and_are_all_accounted_for(tmp_path_factory, lines):
+    folder = tmp_path_factory.mktemp("orders")
+    given, ordered = (
+        read_trace([save(folder, "\n".join([HEADER, *rows]))]) for rows in (lines, sorted(lines))
+    )
+    assert str(given.counts) == "12 rows read: 4 used, 6 duplicates, 2 rejected"
+    assert np.array_equal(given.trace.trajectories.checkins, ordered.trace.trajectories.checkins)
+
+
+@settings(derandomize=True, max_examples=120, deadline=None)
+@given(
+    st.sampled_from([CSV, JSON_LINES]),
+    st.integers(0, 200),
+    st.binary(max_size=6) | st.text('",;\n\r\0{[ :', max_size=6).map(str.encode),
+)
+def test_damage_anywhere_gives_rows_or_a_one_line_error(tmp_path_factory, text, place, damage):
+    data = text.encode()
+    try:
+        outcome = str(
+            read(tmp_path_factory.mktemp("damage"), data[:place] + damage + data[place + 1 :]).counts
+        )
+    except SojournError as error:
+        outcome = str(error)
+    assert len(outcome.splitlines()) == 1
