@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Keys, Rows, inner, kernel, starts_of
+from sojourn.models.arrays import Floats, Ints, Keys, Rows, bisect, inner, kernel, starts_of
 from sojourn.models.census import Census, Survey
 from sojourn.models.geo import E7, haversine_km
 from sojourn.models.keys import ABSENT, find
@@ -63,14 +63,7 @@ def expected_seconds(moves: Moves, census: Census, trajectories: Trajectories, c
 def first_move(moves: Moves, origin: int, destination: int, user: int) -> int:
     """Where the moves of this user, or the next, from `origin` to `destination` begin."""
     key = (np.int64(destination) << 32) + user
-    low, high = moves.starts[origin], moves.starts[origin + 1]
-    while low < high:
-        middle = (low + high) >> 1
-        if moves.keys[middle] < key:
-            low = middle + 1
-        else:
-            high = middle
-    return int(low)
+    return bisect(moves.keys, moves.starts[origin], moves.starts[origin + 1], key)
 
 
 @kernel
