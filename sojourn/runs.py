@@ -82,9 +82,8 @@ def replay_into(
 
 def all_batches(replay: Replay) -> Iterator[Batch]:
     """Starts with an empty batch, which gives results their columns even when a trace has no rows."""
-    yield Batch(
-        0, examine(replay.trace.trajectories, np.empty(0, np.int64), replay.snapshot, replay.settings)
-    )
+    no_rows = np.empty(0, np.int64)
+    yield Batch(0, examine(replay.trace.trajectories, no_rows, replay.snapshot, replay.settings))
     yield from replay.batches()
 
 

@@ -75,12 +75,7 @@ class _Reader:
         if self.venues is not None:
             checks.append((Fault.UNLISTED_VENUE, np.isnan(lat)))
 
-        offsets = np.full(len(cells), np.nan)
-        if "utc_offset_minutes" in cells:
-            offsets = read_offsets(cells["utc_offset_minutes"])
-            if "min" not in block.names[columns["utc_offset_minutes"]].casefold():
-                offsets = offsets_in_minutes(offsets)
-
+        offsets = _offsets(cells, block, columns)
         times = read_times(_stamps(cells), self._date_order)
         rows = Candidates(read_ids(cells["user_id"]), times.seconds, lat, lon, venue_ids, categories, offsets)
         zone = self.settings.timezone or zone_word(block.names[columns["timestamp"]])
@@ -94,8 +89,8 @@ class _Reader:
             raise missing_column("venue_id", block.names, has_header, "--venues needs one, so ")
         for field in ("lat", "lon"):
             if self.venues is None and field not in columns and "point" not in columns:
-                advice = "give the file of venue positions with --venues FILE, or " * ("venue_id" in columns)
-                raise missing_column(field, block.names, has_header, advice)
+                advice = "give the file of venue positions with --venues FILE, or "
+                raise missing_column(field, block.names, has_header, advice if "venue_id" in columns else "")
 
     def _places(self, cells: pl.DataFrame) -> tuple[pl.Series, Floats, Floats, pl.Series]:
         """The venue, latitude, longitude and category of each row."""
@@ -117,6 +112,14 @@ class _Reader:
     def _stamps_of(self, block: Block) -> pl.Series:
         columns = find_columns(CHECKINS, block.names, self.table.has_header, self.settings.columns)
         return _stamps(block.pick(columns)[0])
+
+
+def _offsets(cells: pl.DataFrame, block: Block, columns: Mapping[str, int]) -> Floats:
+    if "utc_offset_minutes" not in cells:
+        return np.full(len(cells), np.nan)
+    offsets = read_offsets(cells["utc_offset_minutes"])
+    says_minutes = "min" in block.names[columns["utc_offset_minutes"]].casefold()
+    return offsets if says_minutes else offsets_in_minutes(offsets)
 
 
 def _stamps(cells: pl.DataFrame) -> pl.Series:

@@ -4,6 +4,7 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple, TextIO
 
 import numpy as np
@@ -60,8 +61,9 @@ def delimited_table(name: str, text: Callable[[], TextIO]) -> Table:
 
 def _read_heading(text: TextIO) -> Heading:
     """Find the header under any title. Without one, the columns are numbered."""
-    head = [text.readline().rstrip("\n")[:MAX_RECORD_BYTES] for _ in range(_HEAD_LINES)]
-    lines = {number: line for number, line in enumerate(head) if not re.match(_FURNITURE, line)}
+    numbered = enumerate(line.rstrip("\n")[:MAX_RECORD_BYTES] for line in text)
+    filled = ((number, line) for number, line in numbered if not re.match(_FURNITURE, line))
+    lines = dict(islice(filled, _HEAD_LINES))
     if not lines:
         return Heading(",", [], None, 0)
     delimiter = _sniff_delimiter("\n".join(line[:1000] for line in lines.values()))
@@ -78,7 +80,7 @@ def _read_heading(text: TextIO) -> Heading:
     if usual > 2 and not any(cell.lstrip("+-")[:1].isdigit() for cell in rows[header]):
         return Heading(delimiter, rows[header], lines[header], header + 1)
     width = max((column + 1 for row in full.values() for column, cell in enumerate(row) if cell), default=1)
-    comments = next((number for number, line in lines.items() if not line.startswith("#")), _HEAD_LINES)
+    comments = next((number for number, line in lines.items() if not line.startswith("#")), 0)
     return Heading(delimiter, [str(column + 1) for column in range(width)], None, comments)
 
 
@@ -99,6 +101,7 @@ def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
         lines = line + np.cumsum(heights) - heights
         data = ~records.str.contains(_FURNITURE) & (records != (heading.header or ""))
         yield TextBlock(heading.names, heading.delimiter, lines[data.to_numpy()], records.filter(data))
+        # The last record is the empty one after the block's last line break. Alone, it is the file's end.
         if len(records) == 1:
             return
         line = lines[-1]

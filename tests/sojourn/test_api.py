@@ -49,7 +49,7 @@ def test_pandas_works_without_pyarrow(trace):
     printed = python(
         "import sys; sys.modules['pyarrow'] = None; import pandas, sojourn;"
         f"frame = pandas.read_csv({str(trace)!r}, parse_dates=['timestamp']).convert_dtypes();"
-        "gaps = sojourn.replay(frame).gaps; print(len(gaps), gaps.to_timestamp[0].isoformat())"
+        "gaps = sojourn.replay(frame).gaps; print(len(gaps), gaps['to_timestamp'][0].isoformat())"
     )
     gaps = sojourn.replay(trace).gaps
     assert printed.split() == [str(len(gaps)), gaps["to_timestamp"][0].isoformat()]

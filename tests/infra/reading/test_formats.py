@@ -56,7 +56,7 @@ FORMS = {
     "the same with no header": BODY.replace(",", ";").replace(".", ","),
     "quoted cells": "".join('"' + line.replace(",", '","') + '"\n' for line in [HEADER, *LINES]),
     "typographic minus": CSV.replace(",-", ",\N{MINUS SIGN}"),
-    "empty rows": "\n\n" + CSV.replace("\n", "\n,,,,\n\n"),
+    "empty rows": "\n" * 100 + CSV.replace("\n", "\n,,,,\n\n"),
     "title": f"Check-ins, spring 2012\nUser:,ana,Date:,today,\n\n{CSV}",
     "excel's separator line": "sep=;\n" + CSV.replace(",", ";"),
     "joined files": f"{HEADER}\n{LINES[0]}\n{HEADER}\n{LINES[1]}\n{LINES[2]}",
