@@ -15,6 +15,10 @@ Keys = NDArray[np.uint64]
 Rows = NDArray[Any]  # a structured array
 Row = Any  # one element of it, read by attribute inside kernels
 
+# Casts for kernels: single precision stays vectorised, and a constant argument is not compiled apart.
+f32: Callable[[Any], float] = cast(Any, np.float32)
+i64: Callable[[Any], int] = cast(Any, np.int64)
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No reassociation: it would let a sum depend on where its terms fall in a batch.
@@ -35,6 +39,12 @@ def inner(function: Function) -> Function:
     Without reference counts, passing a tuple of arrays costs nothing.
     """
     return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def summing(function: Function) -> Function:
+    """Like `inner`, but free to reorder additions, so that a sum over one history is vectorised."""
+    options = _OPTIONS | {"fastmath": True}
+    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **options)(function))
 
 
 class Sparse(NamedTuple):
@@ -62,6 +72,19 @@ def distinct(values: NDArray[Any]) -> NDArray[Any]:
     return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
 
 
+def group(labels: Ints, count: int) -> tuple[Ints, Ints]:
+    """Where each of `count` labels starts, and the positions in `labels` sorted stably by label."""
+    one_each = Sparse(np.arange(len(labels) + 1), labels, np.empty(len(labels), np.float32))
+    grouped = transpose(one_each, count)
+    return grouped.starts, grouped.columns
+
+
+def spans(begins: Ints, ends: Ints) -> Ints:
+    """The ranges from each of `begins` to its end, joined."""
+    starts = starts_of(ends - begins)
+    return np.repeat(begins - starts[:-1], ends - begins) + np.arange(starts[-1])
+
+
 def transpose(matrix: Sparse, width: int) -> Sparse:
     """The transpose of a matrix with `width` columns. Its rows come out sorted."""
     starts = starts_of(np.bincount(matrix.columns, minlength=width))
@@ -78,3 +101,15 @@ def _scatter(matrix: Sparse, result: Sparse, cursor: Ints) -> None:
             result.columns[cursor[column]] = row
             result.values[cursor[column]] = matrix.values[entry]
             cursor[column] += 1
+
+
+@inner
+def bisect(ascending: NDArray[Any], low: int, high: int, value: Any) -> int:
+    """The first place from `low` to `high` that holds `value` or more."""
+    while low < high:
+        middle = (low + high) >> 1
+        if ascending[middle] < value:
+            low = middle + 1
+        else:
+            high = middle
+    return low

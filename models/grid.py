@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Ints, Keys, Row, Rows, Sparse, inner, kernel, transpose
+from sojourn.models.arrays import Ints, Keys, Row, Rows, group, i64, inner, kernel
 from sojourn.models.geo import E7, KM_PER_E7, RADIANS_PER_E7
 from sojourn.models.keys import ABSENT, KeyTable, find, number
 
@@ -24,9 +24,8 @@ class Grid(NamedTuple):
 def build_grid(venues: Rows, members: Ints, cell_km: float) -> Grid:
     """Index the venues numbered in `members`, keeping their order within each cell."""
     cells, cell_of = number(_home_cells(venues.take(members), cell_km))
-    one_each = Sparse(np.arange(len(members) + 1), cell_of, np.empty(len(members), np.float32))
-    by_cell = transpose(one_each, len(cells.keys))
-    return Grid(cell_km, cells, by_cell.starts, members[by_cell.columns].astype(np.int32))
+    starts, by_cell = group(cell_of, len(cells.keys))
+    return Grid(cell_km, cells, starts, members[by_cell].astype(np.int32))
 
 
 @inner
@@ -62,5 +61,5 @@ def _side(position: float, neighbour: int) -> int:
 def _home_cells(places: Rows, cell_km: float) -> Keys:
     keys = np.empty(len(places), np.uint64)
     for index in range(len(places)):
-        keys[index] = _cell_key(places[index], cell_km, np.int64(0))
+        keys[index] = _cell_key(places[index], cell_km, i64(0))
     return keys

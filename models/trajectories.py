@@ -24,7 +24,7 @@ HISTORY = 512
 
 HOUR = 3600
 DAY = 24 * HOUR
-_TIME_BITS = 33
+TIME_BITS = 33
 
 
 class Trajectories(NamedTuple):
@@ -59,7 +59,7 @@ def collect(users: Keys, checkins: Rows) -> Trajectories:
     """
     table, numbers = number(users)
     by_key = np.argsort(table.keys)
-    moment = np.argsort(by_key)[numbers] << _TIME_BITS | checkins["time"]
+    moment = np.argsort(by_key)[numbers] << TIME_BITS | checkins["time"]
     order = np.argsort(moment)
     moment = moment[order]
 
@@ -70,7 +70,7 @@ def collect(users: Keys, checkins: Rows) -> Trajectories:
     order[tied] = order[tied][np.lexsort([*fields, moment[tied]])]
 
     repeats = follows[checkins["venue"][order[follows]] == checkins["venue"][order[follows - 1]]]
-    sizes = np.bincount(np.delete(moment, repeats) >> _TIME_BITS, minlength=len(by_key))
+    sizes = np.bincount(np.delete(moment, repeats) >> TIME_BITS, minlength=len(by_key))
     return Trajectories(table.keys[by_key], starts_of(sizes), checkins.take(np.delete(order, repeats)))
 
 

@@ -1,0 +1,1 @@
+"""The default method: learned models over habits, ALPM's signals and what other users do."""

@@ -1,0 +1,48 @@
+"""People go out together, so where a user's companions checked in during a gap hints at the user."""
+
+import numpy as np
+
+from sojourn.models.arrays import Row, Sparse, bisect, i64, inner, owners, starts_of
+from sojourn.models.census import Survey
+from sojourn.models.trajectories import DAY, HOUR, TIME_BITS, Trajectories
+
+# A snapshot keeps everybody's check-ins of this last stretch.
+RECENT = 3 * DAY
+# Others' check-ins count from the next multiple of this on, as if a refit ran that often.
+TICK = 300
+
+_COMPANIONS = 10
+_SIGHTINGS = 8
+
+
+def find_companions(survey: Survey) -> Sparse:
+    """User by user: friends and those met most often, with the share of their check-ins that the user was at."""
+    trajectories, friends = survey.trajectories, survey.census.friends
+    moments = survey.venue_of.astype(np.int64) << TIME_BITS | trajectories.checkins["time"]
+    order = np.argsort(moments)
+    moments, users = moments[order], owners(trajectories.starts)[order].astype(np.int64)
+    links = [owners(friends.starts).astype(np.int64) << 32 | friends.columns]
+    for apart in (1, 2, 3):
+        met = np.flatnonzero(moments[apart:] - moments[:-apart] < HOUR)
+        met = met[users[met] != users[met + apart]]
+        links += [users[met] << 32 | users[met + apart], users[met + apart] << 32 | users[met]]
+    pairs, meetings = np.unique(np.concatenate(links), return_counts=True)
+    user, other = pairs >> 32, pairs.astype(np.int32)
+    sizes = np.bincount(user, minlength=len(trajectories.users))
+    closest = np.argsort(user << 32 | (2**31 - meetings), kind="stable")
+    kept = closest[np.arange(len(closest)) - starts_of(sizes)[user] < _COMPANIONS]
+    # One meeting is mostly chance.
+    share = (meetings[kept] - 0.7) / (np.diff(trajectories.starts)[other[kept]] + 10)
+    return Sparse(starts_of(np.minimum(sizes, _COMPANIONS)), other[kept], share.astype(np.float32))
+
+
+@inner
+def sightings(recent: Trajectories, companion: np.uint64, start: Row, end: Row) -> range:
+    """The rows of the companion's latest check-ins inside a gap, as known at the last tick before its end."""
+    user = bisect(recent.users, i64(0), len(recent.users), companion)
+    if user == len(recent.users) or recent.users[user] != companion:
+        return range(0)
+    times, tick = recent.checkins["time"], end.time - end.time % TICK
+    high = bisect(times, recent.starts[user], recent.starts[user + 1], tick)
+    since = max(start.time - TICK, tick - RECENT)
+    return range(bisect(times, max(recent.starts[user], high - _SIGHTINGS), high, since), high)

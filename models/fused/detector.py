@@ -1,0 +1,106 @@
+"""The probability that a pair hides a visit, and whether that makes it an alert."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.models.alpm.pair_selection import expected_seconds
+from sojourn.models.arrays import Floats, Ints, Rows, inner, kernel
+from sojourn.models.census import Census
+from sojourn.models.findings import Verdicts
+from sojourn.models.fused.crowd import Crowd
+from sojourn.models.fused.histories import Histories, histories_of
+from sojourn.models.fused.network import Block, Network, evaluate, new_block
+from sojourn.models.fused.rhythm import Cue, Past, add_rhythm, new_past
+from sojourn.models.fused.traits import ORDINARY_SHARE
+from sojourn.models.keys import ABSENT, find
+from sojourn.models.method import Alerting
+from sojourn.models.trajectories import HOUR, Trajectories
+
+ALERT_SHARE = 0.1
+_BLOCK = 128
+
+
+class Scored(NamedTuple):
+    """Pairs as the detector sees them. A sample of recent ones calibrates it."""
+
+    log_odds: Floats
+    seconds: Ints
+    expected_seconds: Floats
+
+
+def score(
+    network: Network, crowd: Crowd, trajectories: Trajectories, closing: Ints, inputs: Floats | None = None
+) -> Scored:
+    """Score the pairs that these rows close. `inputs`, if given, receives the network's, to learn from."""
+    times = trajectories.checkins["time"]
+    expected = expected_seconds(crowd.moves, crowd.census, trajectories, closing)
+    scored = Scored(np.empty(len(closing)), times[closing] - times[closing - 1], expected)
+    if inputs is None:
+        inputs = np.empty((0, len(Cue)), np.float32)
+    pairs = histories_of(crowd.census, trajectories, closing)
+    _score(network, crowd.census, crowd.traits, pairs, new_past(), new_block(network, _BLOCK), scored, inputs)
+    return scored
+
+
+def decide(scored: Scored, sample: Scored, alerting: Alerting) -> Verdicts:
+    """If a share of visits is hidden at random, that same share of pairs hides one: the sample is made to."""
+    shift = _shift(sample.log_odds, alerting.withheld_share)
+    probability = _logistic(scored.log_odds + shift)
+    if alerting.threshold is not None:
+        likely = probability >= alerting.threshold
+    else:
+        # Pairs that are absences cannot be alerts, and the least likely never are, however many those be.
+        eligible = np.sort(np.where(sample.seconds <= alerting.absence_seconds, sample.log_odds, -np.inf))
+        bar = eligible[int((1 - ALERT_SHARE) * len(eligible))]
+        likely = (scored.log_odds > bar) & (probability > alerting.withheld_share / 2)
+    return Verdicts(
+        probability, scored.expected_seconds, likely & (scored.seconds <= alerting.absence_seconds)
+    )
+
+
+def _shift(log_odds: Floats, mean: float) -> float:
+    shift = 0.0
+    for _ in range(8):
+        reached = _logistic(log_odds + shift).mean()
+        shift += np.log(mean / (1 - mean) * (1 - reached) / reached)
+    return shift
+
+
+def _logistic(log_odds: Floats) -> Floats:
+    return 1 / (1 + np.exp(-np.clip(log_odds, -20, 20)))
+
+
+@kernel
+def _score(
+    network: Network,
+    census: Census,
+    traits: Rows,
+    pairs: Histories,
+    past: Past,
+    block: Block,
+    scored: Scored,
+    inputs: Floats,
+) -> None:
+    for first in range(0, len(pairs.users), _BLOCK):
+        cases = min(_BLOCK, len(pairs.users) - first)
+        for case in range(cases):
+            pair, cues = first + case, block.signals[:, case]
+            history = pairs.checkins[pairs.begins[pair] : pairs.ends[pair]]
+            cues[Cue.EXPECTED_HOURS] = scored.expected_seconds[pair] / HOUR
+            add_rhythm(cues, history, past)
+            _add_ends(cues, census, traits, history)
+        evaluate(network, block, cases)
+        for case in range(cases):
+            scored.log_odds[first + case] = block.scores[0, case]
+            for cue in range(len(block.inputs) if len(inputs) else 0):
+                inputs[first + case, cue] = block.inputs[cue, case]
+
+
+@inner
+def _add_ends(cues: Floats, census: Census, traits: Rows, history: Rows) -> None:
+    start, end = find(census.venue_table, history[-2].venue), find(census.venue_table, history[-1].venue)
+    cues[Cue.START_VISITORS] = 0 if start == ABSENT else census.venues[start].visitors
+    cues[Cue.START_SOON_BEFORE] = 255 * ORDINARY_SHARE if start == ABSENT else traits[start].soon_before
+    cues[Cue.END_VISITORS] = 0 if end == ABSENT else census.venues[end].visitors
+    cues[Cue.END_SOON_AFTER] = 255 * ORDINARY_SHARE if end == ABSENT else traits[end].soon_after

@@ -1,0 +1,102 @@
+"""Candidates and signals from other people's check-ins."""
+
+from sojourn.models.arrays import Floats, Row, Rows, Sparse, f32, i64, inner, summing
+from sojourn.models.fused.clock import Window, recurrences
+from sojourn.models.fused.company import sightings
+from sojourn.models.fused.crowd import Crowd
+from sojourn.models.fused.pool import CAPACITY, Pool, admit, end_columns
+from sojourn.models.fused.signals import Signal
+from sojourn.models.fused.traits import AVERAGE_HOUR
+from sojourn.models.grid import CORNERS, Grid, cell_span
+from sojourn.models.keys import ABSENT, find
+from sojourn.models.trajectories import DAY, HOUR
+
+_NEAR_ANCHORS = 5
+
+
+@inner
+def admit_others(pool: Pool, crowd: Crowd, user: int, history: Rows, anchors: int) -> None:
+    """Admit the venues that the crowd suggests, the most promising sources first."""
+    venues = crowd.census.venues
+    start, end = pool.candidates[end_columns(history)[0]], pool.candidates[end_columns(history)[1]]
+    _admit_company(pool, crowd, user, history[-2], history[-1])
+    _admit_row(pool, venues, crowd.links, i64(start.number), Signal.LINKED_TO_START)
+    _admit_row(pool, venues, crowd.links, i64(end.number), Signal.LINKED_TO_END)
+    for place in (start, end):
+        _admit_nearby(pool, venues, crowd.block, place, i64(12))
+        _admit_nearby(pool, venues, crowd.quarter, place, i64(8))
+        _admit_nearby(pool, venues, crowd.district, place, i64(6))
+        _admit_nearby(pool, venues, crowd.city, place, i64(5))
+    _admit_row(pool, venues, crowd.similar_tastes, user, Signal.SIMILAR_USERS)
+    _admit_row(pool, venues, crowd.linked_tastes, user, Signal.LINKED_TO_OWN)
+    _admit_row(pool, venues, crowd.friend_tastes, user, Signal.FRIENDS)
+    for rank in range(min(anchors, _NEAR_ANCHORS)):
+        _admit_nearby(pool, venues, crowd.quarter, pool.candidates[pool.anchors[rank]], i64(4))
+
+
+@inner
+def _admit_company(pool: Pool, crowd: Crowd, user: int, start: Row, end: Row) -> None:
+    if user == ABSENT:
+        return
+    census, companions = crowd.census, crowd.companions
+    for link in range(companions.starts[user], companions.starts[user + 1]):
+        for row in sightings(crowd.recent, census.user_table.keys[companions.columns[link]], start, end):
+            key = crowd.recent.checkins[row].venue
+            venue = find(census.venue_table, key)
+            if venue != ABSENT and crowd.traits[venue].shared and key != start.venue and key != end.venue:
+                column = _admit(pool, census.venues, i64(venue))
+                pool.signals[Signal.COMPANIONS_THERE, column] += companions.values[link]
+
+
+@inner
+def _admit_row(pool: Pool, venues: Rows, matrix: Sparse, row: int, signal: Signal) -> None:
+    if row != ABSENT:
+        for entry in range(matrix.starts[row], matrix.starts[row + 1]):
+            pool.signals[signal, _admit(pool, venues, i64(matrix.columns[entry]))] = matrix.values[entry]
+
+
+@inner
+def _admit_nearby(pool: Pool, venues: Rows, grid: Grid, place: Row, most: int) -> None:
+    """Admit the most popular venues of a place's own cell, and half as many of each cell beside it."""
+    for corner in range(CORNERS):
+        begin, end = cell_span(grid, place, corner)
+        for entry in range(begin, min(end, begin + (most // 2 if corner else most))):
+            _admit(pool, venues, i64(grid.venues[entry]))
+
+
+@inner
+def _admit(pool: Pool, venues: Rows, venue: int) -> int:
+    return admit(pool, venues[venue], venue, i64(CAPACITY))
+
+
+@inner
+def add_traits(pool: Pool, venues: Rows, traits: Rows, window: Window) -> None:
+    for hour in range(24):
+        earlier = f32((window.opens - hour * HOUR - HOUR // 2) % DAY)
+        pool.hours[hour] = recurrences(window, earlier, f32(DAY), f32(HOUR)) * HOUR / window.seconds
+    inset = min(i64(window.seconds) // 2, 2100)
+    first = (window.opens + inset) % DAY // HOUR
+    last = (window.opens + i64(window.seconds) - inset) % DAY // HOUR
+    for column in range(pool.size[0]):
+        number, signals = pool.candidates[column].number, pool.signals[:, column]
+        if number == ABSENT:
+            continue
+        venue, trait = venues[number], traits[number]
+        signals[Signal.CHECKINS], signals[Signal.VISITORS] = venue.checkins, venue.visitors
+        signals[Signal.ENTROPY] = trait.entropy
+        signals[Signal.BUSY_THIS_WEEK] = trait.this_week
+        signals[Signal.BUSY_THIS_MONTH] = trait.this_month
+        signals[Signal.BUSY_AT_WEEKENDS] = trait.weekend
+        signals[Signal.SOON_AFTER_OTHERS] = trait.soon_after
+        signals[Signal.SOON_BEFORE_OTHERS] = trait.soon_before
+        signals[Signal.BUSY_AT_START] = f32(trait.hours[first]) / f32(AVERAGE_HOUR)
+        signals[Signal.BUSY_AT_END] = f32(trait.hours[last]) / f32(AVERAGE_HOUR)
+        signals[Signal.BUSY_DURING] = _busy(pool.hours, trait)
+
+
+@summing
+def _busy(shares: Floats, trait: Row) -> float:
+    total = f32(0)
+    for hour in range(24):
+        total += shares[hour] * f32(trait.hours[hour])
+    return total / f32(AVERAGE_HOUR)

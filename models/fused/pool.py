@@ -1,0 +1,98 @@
+"""The candidate venues of one gap: the user's own first, newest first, then those that the crowd suggests."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.models.arrays import Floats, Ints, Keys, Row, Rows, i64, inner
+from sojourn.models.fused.network import padded
+from sojourn.models.keys import ABSENT
+
+CAPACITY = 319
+OWN_CAPACITY = 112
+# Venues that do not fit share this last column, which is never scored.
+SPARE = CAPACITY
+COLUMNS = CAPACITY + 1
+CATEGORY_BINS = 1024
+
+_ANCHORS = 24
+_SLOTS = 2048  # twice what a history and the crowd can offer together
+_CANDIDATE = np.dtype(
+    [
+        ("venue", "<u8"),
+        ("lat_e7", "<i4"),
+        ("lon_e7", "<i4"),
+        ("number", "<i4"),  # in the census
+        ("category", "<u2"),
+        ("role", "<u2"),
+    ]
+)
+
+
+class Pool(NamedTuple):
+    """Working memory. Candidate `c` has its signals in column `c`."""
+
+    candidates: Rows
+    signals: Floats
+    size: Ints  # one element
+    keys: Keys  # with `columns`, a hash table from venue key to column
+    columns: Ints
+    anchors: Ints  # the columns of the user's main venues, foremost first
+    east: Floats  # kilometres from the gap's start
+    north: Floats
+    hours: Floats  # the gap's share of each hour of the day
+    categories: Ints  # the user's check-ins by category
+    roles: Ints
+
+
+def new_pool(signals: Floats) -> Pool:
+    return Pool(
+        np.zeros(COLUMNS, _CANDIDATE),
+        signals,
+        size=np.zeros(1, np.int64),
+        keys=np.zeros(_SLOTS, np.uint64),
+        columns=np.zeros(_SLOTS, np.int16),
+        anchors=np.zeros(_ANCHORS, np.int32),
+        east=np.zeros(COLUMNS, np.float32),
+        north=np.zeros(COLUMNS, np.float32),
+        hours=np.zeros(24, np.float32),
+        categories=np.zeros(CATEGORY_BINS, np.int16),
+        roles=np.zeros(256, np.int16),
+    )
+
+
+@inner
+def empty(pool: Pool) -> None:
+    for signal in range(len(pool.signals)):
+        for column in range(padded(pool.size[0])):
+            pool.signals[signal, column] = 0
+    pool.size[0] = 0
+    for slot in range(_SLOTS):
+        pool.columns[slot] = ABSENT
+    for category in range(CATEGORY_BINS):
+        pool.categories[category] = 0
+    for role in range(len(pool.roles)):
+        pool.roles[role] = 0
+
+
+@inner
+def admit(pool: Pool, place: Row, number: int, capacity: int) -> int:
+    """The column of the venue of a check-in or of the census, which joins the pool if there is room."""
+    slot = i64(place.venue & np.uint64(_SLOTS - 1))
+    while pool.columns[slot] != ABSENT and pool.keys[slot] != place.venue:
+        slot = (slot + 1) % _SLOTS
+    if pool.columns[slot] == ABSENT:
+        column = pool.size[0] if pool.size[0] < capacity else SPARE
+        pool.size[0] += column != SPARE
+        pool.keys[slot], pool.columns[slot] = place.venue, column
+        candidate = pool.candidates[column]
+        candidate.venue, candidate.number = place.venue, number
+        candidate.lat_e7, candidate.lon_e7 = place.lat_e7, place.lon_e7
+        candidate.category, candidate.role = place.category, place.role
+    return i64(pool.columns[slot])
+
+
+@inner
+def end_columns(history: Rows) -> tuple[int, int]:
+    """The columns of the gap's start and end, which are admitted first."""
+    return i64(history[-2].venue != history[-1].venue), i64(0)

@@ -1,0 +1,48 @@
+"""Turns a settings struct into flags, and flags and variables back into the struct."""
+
+import argparse
+import os
+from collections.abc import Callable
+from typing import Any, TypeVar, get_args
+
+import msgspec
+
+from sojourn.infra.errors import SojournError
+
+Settings = TypeVar("Settings", bound=msgspec.Struct)
+# Adds a command, given its name and the function that runs it, whose docstring is its help.
+AddCommand = Callable[[str, Callable[[argparse.Namespace], None]], argparse.ArgumentParser]
+
+
+def add_settings(parser: argparse.ArgumentParser, settings: type[msgspec.Struct]) -> None:
+    group = parser.add_argument_group((settings.__doc__ or "").splitlines()[0].rstrip("."))
+    for field in msgspec.structs.fields(settings):
+        kind, meta = get_args(field.type)
+        default = "" if field.default in (None, False, "") else f" (default: {field.default})"
+        choices = [choice for choice in get_args(kind) if isinstance(choice, str)]
+        form: dict[str, Any] = (
+            {"choices": choices} if choices else {"metavar": field.name.split("_")[-1].upper()}
+        )
+        if kind is bool:
+            form = {"action": argparse.BooleanOptionalAction}
+        group.add_argument(_flag(field.name), help=meta.description + default, **form)
+
+
+def read_settings(arguments: argparse.Namespace, settings: type[Settings]) -> Settings:
+    """A flag wins over its variable, and a variable over the default."""
+    values = {}
+    for field in msgspec.structs.fields(settings):
+        source, given = _flag(field.name), getattr(arguments, field.name)
+        if given is None:
+            source = f"SOJOURN_{field.name.upper()}"
+            given = os.environ.get(source) or None
+        if given is not None:
+            try:
+                values[field.name] = msgspec.convert(given, field.type, strict=False)
+            except msgspec.ValidationError as error:
+                raise SojournError(f"{source}: {error}") from None
+    return settings(**values)
+
+
+def _flag(name: str) -> str:
+    return "--" + name.replace("_", "-")

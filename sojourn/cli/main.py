@@ -1,0 +1,38 @@
+"""The `sojourn` command."""
+
+import argparse
+import sys
+from collections.abc import Callable
+
+from sojourn.cli import evaluate, live, replay, serve, simulate
+from sojourn.infra.errors import SojournError
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="sojourn",
+        description="Gaps, hidden venues and homes from check-in feeds.",
+        epilog="Every setting is also a variable: --all-gaps is SOJOURN_ALL_GAPS.",
+    )
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+
+    def add_command(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
+        command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
+        command.set_defaults(run=run)
+        return command
+
+    for module in (simulate, replay, evaluate, live, serve):
+        module.register(add_command)
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = build_parser().parse_args(argv)
+    try:
+        arguments.run(arguments)
+    except SojournError as error:
+        print(f"sojourn: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0

@@ -1,0 +1,68 @@
+"""The engine: synchronous, stateless, and the same under both drivers.
+
+What it says about a gap depends only on that user's trajectory so far and on the snapshot, so the
+size of a batch changes nothing.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.infra.settings import EngineSettings
+from sojourn.models.arrays import Ints, distinct
+from sojourn.models.findings import Findings, Pairs, Verdicts
+from sojourn.models.method import Alerting
+from sojourn.models.trajectories import HOUR, Trajectories, merge
+from sojourn.streams.snapshot import Snapshot
+
+
+class Step(NamedTuple):
+    """What a batch of arrivals changes."""
+
+    trajectories: Trajectories  # the known check-ins and the new ones together
+    added: Ints  # the rows of the new ones
+    joined: Pairs  # every pair that is now consecutive and was not before
+    split: Pairs  # every pair that was consecutive and is no longer
+    findings: Findings  # the gaps among `joined`
+
+
+def step(known: Trajectories, arrivals: Trajectories, snapshot: Snapshot, settings: EngineSettings) -> Step:
+    """Take in arrivals, late ones and repeats included.
+
+    `known` has the same users as `arrivals`. For each arrival it must hold the `HISTORY` stored
+    check-ins before it and the one after it, where those exist, and any stored repeat of it.
+    """
+    trajectories, added = merge(known, arrivals)
+    users = trajectories.users_of(added)
+    first, end = trajectories.starts[users], trajectories.starts[users + 1]
+    closing = distinct(np.concatenate([added[added > first], added[added + 1 < end] + 1]))
+
+    # A run of new rows with a known row on each side has split those two.
+    opens_run = (np.diff(added, prepend=-2) > 1) | (added == first)
+    ends_run = np.roll(opens_run, -1)
+    before, after = added[opens_run] - 1, added[ends_run] + 1
+    enclosed = (before >= first[opens_run]) & (after < end[ends_run])
+    return Step(
+        trajectories,
+        added,
+        joined=Pairs.between(trajectories, closing - 1, closing),
+        split=Pairs.between(trajectories, before[enclosed], after[enclosed]),
+        findings=examine(trajectories, closing, snapshot, settings),
+    )
+
+
+def examine(
+    trajectories: Trajectories, closing: Ints, snapshot: Snapshot, settings: EngineSettings
+) -> Findings:
+    """Judge the pairs that these rows close, and predict the venues hidden in the gaps among them."""
+    alerting = Alerting(settings.threshold, settings.absence_hours * HOUR, settings.withheld_share)
+    verdicts = snapshot.model.judge(trajectories, closing, alerting)
+    kept = np.flatnonzero(verdicts.alert | settings.all_gaps)
+    kept = kept[np.lexsort([closing[kept], trajectories.checkins["time"][closing[kept]]])]
+    gaps = closing[kept]
+    return Findings(
+        Pairs.between(trajectories, gaps - 1, gaps),
+        Verdicts(verdicts.probability[kept], verdicts.expected_seconds[kept], verdicts.alert[kept]),
+        snapshot.model.predict(trajectories, gaps, settings.top),
+        snapshot.name,
+    )

@@ -1,0 +1,85 @@
+"""Drive the engine through a whole trace, with no servers, refitting as the trace grows."""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.infra.settings import EngineSettings
+from sojourn.infra.trace import Trace
+from sojourn.models.arrays import Ints
+from sojourn.models.census import pin_venues, take_survey
+from sojourn.models.findings import Findings, Homes
+from sojourn.models.fused.model import Fused
+from sojourn.streams.engine import examine
+from sojourn.streams.homes import estimate_homes
+from sojourn.streams.snapshot import Snapshot, first_snapshot, refit, snapshot_name
+
+BATCH_SIZE = 50_000
+
+
+class Batch(NamedTuple):
+    checkins: int
+    findings: Findings
+
+
+class Replay:
+    """Iterate over `batches` for the gaps, in time order; `homes` gives the final estimates."""
+
+    def __init__(self, trace: Trace, settings: EngineSettings, start: Snapshot | None = None) -> None:
+        self.trace = trace
+        self.settings = settings
+        self.snapshot = start or first_snapshot(settings.method)
+        self.survey = take_survey(trace.trajectories, trace.friendships)
+        pin_venues(self.survey)
+        self._times = np.ascontiguousarray(trace.trajectories.checkins["time"])
+        self._homes_due = 0
+
+    def batches(self, size: int = BATCH_SIZE) -> Iterator[Batch]:
+        trajectories = self.trace.trajectories
+        for stretch in self.stretches():
+            for begin in range(0, len(stretch), size):
+                rows = np.sort(stretch[begin : begin + size])
+                findings = examine(trajectories, trajectories.closing(rows), self.snapshot, self.settings)
+                yield Batch(len(rows), findings)
+
+    def stretches(self) -> Iterator[Ints]:
+        """The rows between two refits, in time order. `snapshot` is the one that serves them."""
+        by_time = np.argsort(self._times, kind="stable")
+        done = 0
+        # As in a live feed, the next snapshot is made while the current one serves.
+        with ThreadPoolExecutor(1) as refitter:
+            for end in _refit_points(self._times[by_time]):
+                if isinstance(model := self.snapshot.model, Fused):
+                    self.snapshot = self.snapshot._replace(model=model.following(self.trace.trajectories))
+                if end == len(by_time):
+                    yield by_time[done:]
+                    return
+                upcoming = refitter.submit(self._refit, self._times[by_time[end]])
+                yield by_time[done:end]
+                self.snapshot, done = upcoming.result(), end
+
+    def homes(self) -> tuple[Homes, str]:
+        """The homes that the whole trace gives, and the name of that model."""
+        method = self.settings.method
+        return estimate_homes(self.survey, method), snapshot_name(method, self.survey)
+
+    def _refit(self, before: int) -> Snapshot:
+        past = self.trace.trajectories.keep(np.flatnonzero(self._times < before))
+        survey = take_survey(past, self.trace.friendships)
+        if len(past.checkins) >= self._homes_due:
+            self._homes = estimate_homes(survey, self.settings.method)
+            self._homes_due = 2 * len(past.checkins)
+        return refit(self.snapshot, survey, self._homes)
+
+
+def _refit_points(times: Ints) -> Iterator[int]:
+    """How many check-ins are done at each refit. No point depends on a later check-in."""
+    done = 0
+    while done < len(times):
+        # A refit reads everything so far, so small traces can afford fresher snapshots.
+        growth = 0.02 if done < 50_000 else 0.05 if done < 200_000 else 0.25
+        step = max(int(growth * done), min(max(done, 8), 250))
+        done = int(np.searchsorted(times, times[min(done + step, len(times)) - 1], side="right"))
+        yield done

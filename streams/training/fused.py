@@ -1,0 +1,133 @@
+"""Fit the detector and the ranker by withholding check-ins from traces and replaying the rest."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.infra.errors import SojournError
+from sojourn.infra.settings import EngineSettings
+from sojourn.infra.trace import Trace
+from sojourn.models.arrays import Bools, Floats, Ints, Keys, owners, starts_of
+from sojourn.models.fused.descent import Lesson, blank, fit
+from sojourn.models.fused.detector import Scored, score
+from sojourn.models.fused.histories import histories_of
+from sojourn.models.fused.lessons import Examples, lesson_of, mark
+from sojourn.models.fused.model import SAMPLE, Fused, Weights
+from sojourn.models.fused.network import Network
+from sojourn.models.fused.ranker import list_candidates
+from sojourn.models.fused.rhythm import CUE_FLOORS
+from sojourn.models.fused.signals import SIGNAL_FLOORS
+from sojourn.models.keys import mix
+from sojourn.streams.replay import Replay
+from sojourn.streams.snapshot import Snapshot
+
+_SHARE = 0.25
+_ROUNDS = 3
+# From each trace in each round, so that a large one does not drown the others.
+_PAIRS, _HIDDEN_VISITS = 30_000, 3_500
+_FEWEST_CHECKINS = 5_000
+_UNSCORED = Scored(np.zeros(1), np.zeros(1, np.int64), np.zeros(1))
+_BLANK = Weights(blank(CUE_FLOORS, (16, 8, 1)), blank(SIGNAL_FLOORS, (32, 16, 2)), _UNSCORED)
+
+
+class _Withheld(NamedTuple):
+    published: Trace
+    closing: Ints  # for each hidden visit, the published row that closes its gap
+    venues: Keys
+
+
+def fit_fused_weights(traces: Sequence[Trace]) -> Weights:
+    if sum(len(trace.trajectories.checkins) for trace in traces) < _FEWEST_CHECKINS:
+        raise SojournError(f"training needs {_FEWEST_CHECKINS:,} check-ins or more")
+    random = np.random.default_rng(1)
+    detector = _fit_detector([_withhold_visits(trace, random) for trace in [*traces] * _ROUNDS], random)
+    examples = [
+        part
+        for trace in [*traces] * _ROUNDS
+        for withhold in (_withhold_visits, _withhold_places)
+        for part in _examples(withhold(trace, random), withhold is _withhold_visits, random)
+    ]
+    return Weights(detector, _fit_ranker(examples, random), _sample(detector, traces, random))
+
+
+def _withhold_visits(trace: Trace, random: np.random.Generator) -> _Withheld:
+    return _withhold(trace, random.random(len(trace.trajectories.checkins)) < _SHARE)
+
+
+def _withhold_places(trace: Trace, random: np.random.Generator) -> _Withheld:
+    """Each user keeps quiet about every visit to some of their venues."""
+    trajectories = trace.trajectories
+    salted = mix(trajectories.users, random.integers(2**62, size=1))[owners(trajectories.starts)]
+    return _withhold(trace, mix(salted, trajectories.checkins["venue"]) < _SHARE * 2.0**64)
+
+
+def _withhold(trace: Trace, hidden: Bools) -> _Withheld:
+    trajectories, kept, rows = trace.trajectories, np.flatnonzero(~hidden), np.flatnonzero(hidden)
+    closing = np.searchsorted(kept, rows)
+    user_of = np.concatenate([[-1], owners(trajectories.starts)[kept], [-1]])
+    inside = (user_of[closing] == user_of[closing + 1]) & (user_of[closing] == trajectories.users_of(rows))
+    published = trace._replace(trajectories=trajectories.keep(kept))
+    return _Withheld(published, closing[inside], trajectories.checkins["venue"][rows[inside]])
+
+
+def _replayed(trace: Trace, closing: Ints) -> Iterator[tuple[Fused, Ints]]:
+    """Each snapshot of a replay, with the places in `closing` of the pairs that it serves."""
+    replay = Replay(trace, EngineSettings(), Snapshot("blank", "fused", Fused.untrained(_BLANK)))
+    for stretch in replay.stretches():
+        assert isinstance(replay.snapshot.model, Fused)
+        yield replay.snapshot.model, np.flatnonzero(np.isin(closing, stretch))
+
+
+def _some_pairs(trace: Trace, most: int, random: np.random.Generator) -> Ints:
+    closing = trace.trajectories.closing(np.arange(len(trace.trajectories.checkins)))
+    return np.sort(random.permutation(closing)[:most])
+
+
+def _fit_detector(rounds: list[_Withheld], random: np.random.Generator) -> Network:
+    cues, labels = [], []
+    for published, hiding, _ in rounds:
+        closing = _some_pairs(published, _PAIRS, random)
+        for model, served in _replayed(published, closing):
+            cues.append(np.empty((len(served), len(CUE_FLOORS)), np.float32))
+            score(_BLANK.detector, model.crowd, published.trajectories, closing[served], cues[-1])
+            labels.append(np.isin(closing[served], hiding))
+    inputs, hides = np.concatenate(cues), np.concatenate(labels)[:, None]
+
+    def lesson(chosen: Ints) -> Lesson:
+        def gradient(log_odds: Floats) -> Floats:
+            errors: Floats = (1 / (1 + np.exp(-log_odds)) - hides[chosen]) / len(chosen)
+            return errors
+
+        return Lesson(inputs[chosen], gradient)
+
+    batches = random.integers(len(inputs), size=(6000, 1024))
+    return fit(_BLANK.detector, inputs[::10], map(lesson, batches), len(batches))
+
+
+def _examples(withheld: _Withheld, teach_venues: bool, random: np.random.Generator) -> Iterator[Examples]:
+    chosen = np.sort(random.permutation(len(withheld.closing))[:_HIDDEN_VISITS])
+    closing, venues = withheld.closing[chosen], withheld.venues[chosen]
+    for model, served in _replayed(withheld.published, closing):
+        gaps = histories_of(model.census, withheld.published.trajectories, closing[served])
+        yield mark(
+            list_candidates(_BLANK.ranker, model.crowd, gaps), venues[served], teach_venues=teach_venues
+        )
+
+
+def _fit_ranker(parts: list[Examples], random: np.random.Generator) -> Network:
+    starts, *columns = zip(*parts, strict=True)
+    examples = Examples(starts_of(np.concatenate([*map(np.diff, starts)])), *map(np.concatenate, columns))
+    batches = random.integers(len(examples.starts) - 1, size=(4000, 96))
+    lessons = (lesson_of(examples, chosen) for chosen in batches)
+    return fit(_BLANK.ranker, examples.inputs[::50], lessons, len(batches))
+
+
+def _sample(detector: Network, traces: Sequence[Trace], random: np.random.Generator) -> Scored:
+    """Ordinary pairs as a model with no crowd scores them, to calibrate a feed that has few of its own."""
+    crowd = Fused.untrained(_BLANK).crowd
+    parts = [
+        score(detector, crowd, trace.trajectories, _some_pairs(trace, SAMPLE // len(traces) + 1, random))
+        for trace in traces
+    ]
+    return Scored(*map(np.concatenate, zip(*parts, strict=True)))
