@@ -79,10 +79,9 @@ async def gaps(
         pl.Series("model", found.models[-limit:], pl.String), predictions.to_struct("prediction")
     )
     # The next window has to end with a check-in of this one, or the pair between them is skipped.
+    following = _cursor(window.checkins[1]) if len(window.earlier) else None
     if len(found.models) > limit:
         following = _cursor(pairs.closing[0])
-    else:
-        following = _cursor(window.checkins[1]) if len(window.earlier) else None
     return {"items": records.reverse().to_dicts(), "next": following}
 
 

@@ -50,16 +50,16 @@ async def user(backend: TheBackend, user_id: Id) -> Document:
     return {"user_id": user_id, "checkins": await forget(backend.store, backend.producer, user_id)}
 
 
-async def _limited_body(request: Request) -> bytearray:
+async def _limited_body(request: Request) -> bytes:
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
         if len(body) > MOST_BODY_BYTES:
             raise HTTPException(413, f"the body is longer than {MOST_BODY_BYTES:,} bytes")
-    return body
+    return bytes(body)
 
 
-def _records_in(body: bytearray) -> list[bytes]:
+def _records_in(body: bytes) -> list[bytes]:
     """Each record as it was written, so that the workers read what was checked here."""
     array = b"[%b]" % body if body.lstrip().startswith(b"{") else body
     try:

@@ -27,7 +27,9 @@ class UserView {
 
   // Newer data on the same user. The map stays where it is.
   update(user) {
+    const hadFocus = byId("gaps").contains(document.activeElement);
     this.#draw(user, this.#gap?.to.time);
+    if (hadFocus) (byId("gaps").querySelector(".open > button") ?? byId("show-gaps")).focus({ preventScroll: true });
   }
 
   showMissing(id, explanation) {

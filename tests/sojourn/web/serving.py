@@ -1,0 +1,77 @@
+"""A running `sojourn serve`, and a worker behind it."""
+
+import os
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import httpx
+
+from tests.services.waiting import wait_until
+
+START = 1_700_000_000
+MARKUP = '</script><img src=x onerror="document.title=1"><b>$data'
+
+
+class Site(NamedTuple):
+    link: str  # as printed, with the token
+    client: httpx.Client
+    process: subprocess.Popen
+
+    @property
+    def address(self):
+        return self.link.partition("#")[0]
+
+    def get(self, path, **query):
+        return self.client.get(path, params=query).raise_for_status().json()
+
+    def add(self, checkins):
+        """Post one user's check-ins, and wait until a worker has stored them."""
+        self.client.post("/v1/checkins", json=checkins).raise_for_status()
+        last = checkins[-1]
+        query = {"user_id": last["user_id"], "limit": 10}
+        stamp = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(last["timestamp"]))
+
+        def stored():
+            items = self.client.get("/v1/trajectory", params=query).json().get("items", [])
+            return any(item["timestamp"] == stamp for item in items)
+
+        wait_until(stored, "the check-ins to be stored")
+
+    def home(self, user_id):
+        wait_until(lambda: self.client.get("/v1/home", params={"user_id": user_id}).is_success, "a refit")
+        return self.get("/v1/home", user_id=user_id)
+
+
+def checkin(user_id, hour, venue_id, step=0):
+    """`step` moves the venue about 100 m north."""
+    position = {"lat": 48.85 + step / 1000, "lon": 2.35}
+    return {"user_id": user_id, "timestamp": START + 3600 * hour, "venue_id": venue_id, **position}
+
+
+def routine(user_id, count, first_hour=0):
+    """A round of five venues, one every five hours. The last check-in is at a venue of its own."""
+    rounds = [checkin(user_id, first_hour + 5 * n, f"v{n % 5}", n % 5) for n in range(count - 1)]
+    return [*rounds, checkin(user_id, first_hour + 5 * len(rounds), "last", 6)]
+
+
+@contextmanager
+def running(*arguments, environment, **options):
+    command = [sys.executable, "-m", "sojourn", *arguments]
+    with subprocess.Popen(command, env=os.environ | environment, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def serving(environment, **options):
+    with running("serve", "--port=0", environment=environment, stdout=subprocess.PIPE, **options) as process:
+        link = process.stdout.readline().split()[-1]
+        address, _, token = link.partition("#token=")
+        headers = {"Authorization": f"Bearer {token or environment['SOJOURN_TOKEN']}"}
+        with httpx.Client(base_url=address, headers=headers, timeout=60, trust_env=False) as client:
+            yield Site(link, client, process)

@@ -1,0 +1,56 @@
+from playwright.sync_api import expect
+
+from tests.sojourn.web.serving import MARKUP, checkin, routine, serving
+
+SOON = {"timeout": 60_000}
+
+
+def test_a_new_alert_reaches_the_list_and_the_open_user_with_no_error_or_outside_request(tab, site):
+    site.add(routine(MARKUP, 12))
+    site.home(MARKUP)
+    tab.goto(site.link)
+    tab.locator("#list a", has_text=MARKUP).first.click()
+    expect(tab.locator("#user-id")).to_have_text(MARKUP)
+    expect(tab.locator("#gaps > li")).to_have_count(11)
+    expect(tab.locator("#map path.home")).to_have_count(1)
+    head = tab.locator("#gaps .open > button")
+    head.focus()
+
+    site.add([checkin(MARKUP, 80, "new")])
+    expect(tab.locator("#list a").first).to_contain_text("25 h gap", **SOON)
+    expect(tab.locator("#gaps > li")).to_have_count(12, **SOON)
+    expect(head).to_be_focused()
+
+    token = site.link.partition("#token=")[2]
+    assert token not in tab.url
+    assert all(url.startswith(site.address) and token not in url for url in tab.requests_made)
+    assert (tab.locator("img, b").count(), tab.title(), tab.errors) == (0, "Sojourn", [])
+
+
+def test_a_forgotten_user_leaves_the_open_page(tab, site):
+    site.add(routine("leaver", 5))
+    tab.goto(site.link)
+    tab.get_by_role("searchbox").fill("leaver")
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#gaps > li")).to_have_count(4)
+    site.client.delete("/v1/user", params={"user_id": "leaver"}).raise_for_status()
+    expect(tab.locator("#user-summary")).to_have_text("No check-in is stored for that id.", **SOON)
+    expect(tab.locator("#list a")).to_have_count(0)
+
+
+def test_without_the_link_the_page_asks_for_the_token(tab, site):
+    tab.goto(site.address)
+    tab.get_by_label("Token").fill("not-the-right-token")
+    tab.keyboard.press("Enter")
+    expect(tab.get_by_role("alert")).to_have_text("The server refused that token.")
+    tab.get_by_label("Token").fill(site.link.partition("#token=")[2])
+    tab.keyboard.press("Enter")
+    expect(tab.locator("#totals dd")).to_have_count(4)
+
+
+def test_an_empty_feed_and_then_a_lost_server_are_explained(tab, services, prefix):
+    with serving(services.environment() | {"SOJOURN_PREFIX": prefix}) as alone:
+        tab.goto(alone.link)
+        expect(tab.locator("#list-empty")).to_contain_text("No check-ins yet")
+        assert tab.errors == []
+    expect(tab.get_by_role("alert")).to_contain_text("cannot be reached", **SOON)
