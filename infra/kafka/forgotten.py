@@ -16,7 +16,9 @@ class _Request(msgspec.Struct):
 
 async def announce(producer: Producer, user: int, through: int) -> None:
     request = _Request(f"{user:016x}", through)
-    await producer.send(Topic.FORGOTTEN, 0, [request.user.encode()], [msgspec.json.encode(request)])
+    # The time is in the key, or compaction could drop a request for a later one that erases less.
+    key = f"{request.user}:{through}".encode()
+    await producer.send(Topic.FORGOTTEN, 0, [key], [msgspec.json.encode(request)])
 
 
 class Forgotten:
@@ -37,7 +39,9 @@ class Forgotten:
         ):
             for record in records:
                 request = msgspec.json.decode(record.value, type=_Request)
-                self._requests[int(request.user, 16)] = request.through, record.offset
+                user = int(request.user, 16)
+                through, _ = self._requests.get(user, (0, 0))
+                self._requests[user] = max(through, request.through), record.offset
         users = sorted(self._requests)
         self._users = np.array(users, np.uint64)
         self._through = np.array([self._requests[user][0] for user in users], np.int64)

@@ -46,7 +46,8 @@ async def ensure_topics(settings: ServiceSettings, topics: Iterable[Topic]) -> d
         if missing:
             await _create(admin, settings, missing)
         counts = {topic: await count_partitions(admin, settings.topic(topic)) for topic in topics}
-        for topic in set(topics) - set(missing):
+        # An input topic may be the only copy of its records, so its retention is never cut.
+        for topic in set(topics) - {*missing, Topic.CHECKINS, Topic.FRIENDS}:
             await _adopt(admin, settings, topic)
     return counts
 

@@ -18,10 +18,16 @@ _LEASE_LOST = "the lease has run out, so no snapshot is published"
 _UPLOAD_SECONDS = 600  # after which the files of a refit that died are gone
 
 
+class Recipe(msgspec.Struct, frozen=True):
+    layout: str  # of the arrays: a snapshot with another one cannot be opened
+    weights: str  # that its training started from: a snapshot with others serves until the next refit
+
+
 class SnapshotInfo(msgspec.Struct, frozen=True, kw_only=True):
     format: int = FORMAT
     name: str
     method: MethodName
+    recipe: Recipe
     lease: str  # of the refit that made it, which names its files
     published: float  # seconds since 1970
     seconds: float  # that the refit took

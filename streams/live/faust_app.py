@@ -24,8 +24,10 @@ for library in ("faust", "mode"):
     logging.getLogger(library).setLevel(logging.CRITICAL)
 
 
-class _App(faust.App):  # type: ignore[misc]
-    class BootStrategy(BootStrategy):  # type: ignore[misc]
+class _App(faust.App):
+    logger = logging.getLogger("faust")
+
+    class BootStrategy(BootStrategy):
         enable_kafka_producer = False
         enable_web = False
 
@@ -68,7 +70,7 @@ def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) ->
         web_enabled=False,
     )
 
-    @app.agent(app.topic(services.topic(Topic.BY_USER), value_serializer="raw", acks=False))  # type: ignore[untyped-decorator]
+    @app.agent(app.topic(services.topic(Topic.BY_USER), value_serializer="raw", acks=False))
     async def trajectories(stream: Any) -> None:
         records: list[Record] = []
         async for event in stream.events():
@@ -79,12 +81,12 @@ def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) ->
                 await agent.take(records)
                 records = []
 
-    @app.on_partitions_assigned.connect  # type: ignore[untyped-decorator]
     async def assign(_app: Any, assigned: Any, **_: Any) -> None:
         partitions = frozenset(place.partition for place in assigned)
         log.info("partitions: %s", ", ".join(map(str, sorted(partitions))) or "none, standing by")
         agent.assign(partitions)
 
+    app.on_partitions_assigned.connect(assign)  # type: ignore[arg-type]
     return app
 
 

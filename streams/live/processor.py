@@ -12,8 +12,6 @@ After a crash before 3 the batch is applied again; after a crash from 3 on, its 
 import time
 from collections.abc import Mapping
 
-import numpy as np
-
 from sojourn.infra.ids import Naming
 from sojourn.infra.kafka.batches import Arrivals
 from sojourn.infra.kafka.clients import Producer
@@ -119,7 +117,7 @@ class Processor:
             barred |= times <= expired
         ended = self.forgotten.covers(friendships["user"], friendships["time"])
         ended |= self.forgotten.covers(friendships["friend"], friendships["time"])
-        metrics.CHECKINS.labels("erased").inc(np.count_nonzero(barred))
+        metrics.CHECKINS.labels("erased").inc(int(barred.sum()))
         return arrivals.keep(~barred, ~ended) if barred.any() or ended.any() else arrivals
 
     async def _emitted_among(self, split: Pairs, count: int) -> dict[int, OpenGaps]:

@@ -12,6 +12,7 @@ from sojourn.infra.settings import MethodName
 from sojourn.infra.store.connection import Store
 from sojourn.infra.store.snapshots import SnapshotInfo, download, snapshot_info
 from sojourn.infra.store.venues import no_names
+from sojourn.streams.live.recipe import recipe_of
 from sojourn.streams.snapshot import Snapshot, first_snapshot
 
 
@@ -31,10 +32,14 @@ def files_of(snapshot: Snapshot, venues: Names) -> dict[str, bytes]:
     return {"model": dump_arrays(snapshot.model), "venues": ids.getvalue()}
 
 
+def opens(info: SnapshotInfo, method: MethodName) -> bool:
+    return info.method == method and info.recipe.layout == recipe_of(method).layout
+
+
 async def latest(store: Store, current: Published) -> Published:
-    """The stored snapshot if it is new and of the same method; otherwise the current one."""
+    """The stored snapshot if it is new, and of this method and release; otherwise the current one."""
     info = await snapshot_info(store)
-    if info is None or info == current.info or info.method != current.snapshot.method:
+    if info is None or info == current.info or not opens(info, current.snapshot.method):
         return current
     model_file, venues_file = [await download(store, info, name) for name in ("model", "venues")]
     if model_file is None or venues_file is None:

@@ -17,7 +17,8 @@ from sojourn.infra.store.export import read_trace, write_homes
 from sojourn.models.census import pin_venues, take_survey
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.live.published import Published, files_of, latest
-from sojourn.streams.snapshot import refit
+from sojourn.streams.live.recipe import recipe_of
+from sojourn.streams.snapshot import Snapshot, refit
 
 _NICENESS = 5
 
@@ -37,7 +38,7 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
     survey = take_survey(trace.trajectories, trace.friendships)
     pin_venues(survey)
     homes = estimate_homes(survey, method)
-    snapshot = refit((await latest(store, Published.first(method))).snapshot, survey, homes)
+    snapshot = refit(await _starting_point(store, method), survey, homes)
 
     await snapshots.upload(store, lease, files_of(snapshot, trace.venues))
     await snapshots.check_lease(store, lease)
@@ -48,6 +49,7 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
     info = snapshots.SnapshotInfo(
         name=snapshot.name,
         method=method,
+        recipe=recipe_of(method),
         lease=lease,
         published=time.time(),
         seconds=time.monotonic() - began,
@@ -56,6 +58,13 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
     )
     await snapshots.publish(store, info)
     return f"published {info.name} in {info.seconds:.1f} s; {changed} of {len(homes.user)} homes changed"
+
+
+async def _starting_point(store: Store, method: MethodName) -> Snapshot:
+    """A snapshot hands its weights on to the next, so new weights need a fresh start."""
+    first = Published.first(method)
+    last = await latest(store, first)
+    return (last if last.info and last.info.recipe == recipe_of(method) else first).snapshot
 
 
 async def _obey(order: Order) -> str:

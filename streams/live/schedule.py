@@ -19,7 +19,9 @@ from sojourn.infra.store.snapshots import lease_on_refit, snapshot_info
 from sojourn.streams.live import metrics
 from sojourn.streams.live.processor import Processor
 from sojourn.streams.live.published import latest
+from sojourn.streams.live.recipe import recipe_of
 from sojourn.streams.live.refit import Order
+from sojourn.streams.live.waiting import together
 from sojourn.streams.live.warmup import warm_up
 
 log = logging.getLogger(__name__)
@@ -75,14 +77,18 @@ class Refits:
             await asyncio.sleep(self._settings.refit_seconds)
 
     async def _due(self) -> bool:
-        """When the pause is over, and there is something that the last refit did not see."""
+        """After the pause, if there is news. At once, if the snapshot should no longer serve."""
         info = await snapshot_info(self._store)
-        if time.time() < (info.published if info else self._started) + self._settings.refit_seconds:
-            return False
+        rested = time.time() >= (info.published if info else self._started) + self._settings.refit_seconds
         if info is None:
-            return (await totals(self._store)).checkins > 0
-        now = [await progress(self._store, partition) for partition in await self._store.partitions()]
-        return now != info.progress or info.method != self._method
+            return rested and (await totals(self._store)).checkins > 0
+        now = await together(progress(self._store, partition) for partition in await self._store.partitions())
+        if [each.epoch for each in now] != [each.epoch for each in info.progress]:
+            return True  # it holds check-ins that have been erased
+        if (info.method, info.recipe) != (self._method, recipe_of(self._method)):
+            # Only once without a pause, or two releases would take turns for as long as both run.
+            return rested or info.published < self._started
+        return rested and now != info.progress
 
     async def _refit(self, token: str) -> bool:
         child = await asyncio.create_subprocess_exec(*REFIT_COMMAND, stdin=PIPE, stdout=PIPE, process_group=0)
