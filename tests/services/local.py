@@ -93,6 +93,7 @@ class LocalKafka(Server):
         super().__init__()
         self.address = f"127.0.0.1:{self.port}"
         controller = f"127.0.0.1:{free_port()}"
+        self.storage_options = []
         self.properties = {
             "process.roles": "broker,controller",
             "node.id": 1,
@@ -117,6 +118,7 @@ class LocalKafka(Server):
         lines = [f"{name}={value}\n" for name, value in self.properties.items()]
         (self.folder / "server.properties").write_text("".join(lines))
         storage = ["format", "--cluster-id", "c29qb3Vybi10ZXN0cy0wMQ", "--config", "server.properties"]
+        storage += self.storage_options
         subprocess.run(
             _java("kafka.tools.StorageTool", *storage), cwd=self.folder, check=True, capture_output=True
         )

@@ -14,11 +14,11 @@ from contextlib import suppress
 
 import msgspec
 import redis
-from aiokafka import AIOKafkaConsumer, AIOKafkaProducer, TopicPartition
+from aiokafka import AIOKafkaConsumer, TopicPartition
 from prometheus_client.parser import text_string_to_metric_families
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.kafka.clients import client_options
+from sojourn.infra.kafka.clients import client_options, open_producer
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings
 from sojourn.streams.live.status import read_status
@@ -137,13 +137,15 @@ class Deployment:
 
         async def produce():
             partitions = (await ensure_topics(self.settings, [topic]))[topic]
-            async with AIOKafkaProducer(acks="all", **client_options(self.settings)) as producer:
-                name = self.settings.topic(topic)
-                sending = [
-                    await producer.send(name, value, None if value is not None else b"", n % partitions)
-                    for n, value in enumerate(values)
-                ]
-                await asyncio.gather(*sending)
+            async with open_producer(self.settings) as producer:
+                for start in range(0, len(values), 4000):
+                    shares = [values[start + n : start + 4000 : partitions] for n in range(partitions)]
+                    await asyncio.gather(
+                        *(
+                            producer.send(topic, n, [None] * len(share), share)
+                            for n, share in enumerate(shares)
+                        )
+                    )
 
         asyncio.run(produce())
 

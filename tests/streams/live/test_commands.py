@@ -1,0 +1,33 @@
+import json
+import time
+
+from tests.streams.live.verifier import key
+
+CSV = """user_id,timestamp,lat,lon,venue_id,category
+ann,2020-03-01T12:00:00Z,48.86,2.34,office,
+ann,2020-03-01T08:00:00Z,48.85,2.35,flat,Home
+bob,2020-03-01T09:00:00Z,48.85,2.36,cafe,Coffee Shop
+bob,2020-03-01T10:00:00Z,north,2.36,cafe,
+"""
+
+
+def test_a_file_goes_in_by_feed_and_shows_in_tail_and_status(live, tmp_path):
+    (tmp_path / "checkins.csv").write_text(CSV)
+    (tmp_path / "friends.csv").write_text("user_id,friend_id\nann,bob\n")
+    assert "no worker has run" in live.run("status").stderr
+    live.start_worker()
+
+    began = time.monotonic()
+    fed = live.run("feed", tmp_path / "checkins.csv", "--friends", tmp_path / "friends.csv", "--speed", 7200)
+    assert time.monotonic() - began >= 2  # four hours of check-ins
+    assert fed.stdout.startswith("Sent 3 check-ins and 1 friendships.\nRejected 1 rows")
+    live.settle()
+
+    [gap] = map(json.loads, live.run("tail", "gaps", "--exit").stdout.splitlines())
+    assert (gap["user_id"], gap["from"]["venue_id"], gap["to"]["venue_id"]) == ("ann", "flat", "office")
+    assert "checkins.csv:5" in live.run("tail", f"{live.prefix}.rejected", "--exit").stdout
+    assert live.redis.keys(f"{live.prefix}:*:friends:{key('ann') % 4096}")
+    status = json.loads(live.run("status", "--json").stdout)
+    assert (
+        status.items() >= {"workers": 1, "checkins": 3, "users": 2, "rejected": 1, "snapshot": None}.items()
+    )

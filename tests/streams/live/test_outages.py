@@ -1,0 +1,158 @@
+"""Redis and Kafka that go away, fall behind, fill up, or are not what the worker expects."""
+
+import asyncio
+import signal
+import time
+
+import pytest
+from aiokafka import TopicPartition
+from aiokafka.admin import NewPartitions, RecordsToDelete
+
+from sojourn.infra.kafka.topics import Topic, open_admin
+from tests.services import Services
+from tests.services.local import LocalKafka, LocalRedis, free_port
+from tests.services.waiting import wait_until
+from tests.streams.live.deployment import START, wander
+from tests.streams.live.verifier import FLAWLESS, expected_state
+
+OUTAGE_SECONDS = 30
+LATER = START + 10**7
+
+
+@pytest.fixture
+def redis_server(own):
+    return own(LocalRedis())
+
+
+@pytest.fixture
+def live(deploy, services, redis_server):
+    return deploy(services._replace(redis=redis_server.url))
+
+
+def administer(live, method, argument):
+    async def call():
+        async with open_admin(live.settings) as admin:
+            await getattr(admin, method)(argument)
+
+    asyncio.run(call())
+
+
+def sit_out(worker, service):
+    """The outage is the thing under test, so this wait is for a time and not for a condition."""
+    ends = time.monotonic() + OUTAGE_SECONDS
+    wait_until(lambda: service in worker.get("/healthz")[1], f"the health check to name {service}", 25)
+    memory = worker.metric("process_resident_memory_bytes")
+    time.sleep(max(ends - time.monotonic(), 0))
+    assert not worker.healthy()
+    assert worker.metric("process_resident_memory_bytes") - memory < 100e6
+
+
+def test_workers_sit_out_thirty_seconds_without_redis(live, redis_server):
+    worker = live.start_worker().ready()
+    live.send(wander(2000))
+    live.settle()
+    live.redis.save()
+    redis_server.kill()
+    live.send(wander(30_000, start=LATER))
+    sit_out(worker, "Redis")
+    redis_server.start()
+    assert live.verdict() == FLAWLESS
+    worker.ready()
+
+
+def test_workers_sit_out_thirty_seconds_without_kafka(deploy, own, redis_server):
+    kafka = own(LocalKafka())
+    live = deploy(Services(kafka.address, redis_server.url))
+    worker = live.start_worker().ready()
+    worker.signal(signal.SIGSTOP)
+    live.send(wander(30_000))
+    worker.signal(signal.SIGCONT)
+    wait_until(lambda: worker.metric("sojourn_checkins_total"), "work to be under way")
+    kafka.kill()
+    sit_out(worker, "Kafka")
+    kafka.start()
+    worker.ready()
+    live.send(wander(2000, start=START + 10**8))
+    assert live.verdict() == FLAWLESS
+
+
+def test_a_redis_that_comes_back_behind_and_then_empty_is_rebuilt(live, redis_server):
+    worker = live.start_worker().ready()
+    live.send(wander(1000))
+    live.settle()
+    live.redis.save()
+    live.send(wander(1000, start=LATER))
+    live.settle()
+    redis_server.kill()
+    redis_server.start()
+    assert live.verdict() == FLAWLESS
+    worker.wait_for_log("Redis has gone back")
+
+    live.redis.flushall()
+    assert live.verdict() == FLAWLESS
+
+
+def test_a_worker_stops_and_says_so_when_kafka_no_longer_has_what_redis_lost(live):
+    worker = live.start_worker().ready()
+    live.send(wander(1000))
+    live.settle()
+    places = [TopicPartition(live.settings.topic(Topic.BY_USER), partition) for partition in range(4)]
+    administer(live, "delete_records", dict.fromkeys(places, RecordsToDelete(-1)))
+    live.redis.flushall()
+    assert worker.process.wait(60) == 1
+    assert "restore a backup" in worker.log().splitlines()[-1]
+
+    live.start_worker(accept_loss=True).ready()
+    live.send(wander(1000))
+    assert live.verdict() == FLAWLESS
+
+
+def test_a_full_redis_is_an_outage_with_no_half_written_batch(live):
+    worker = live.start_worker().ready()
+    live.redis.config_set("maxmemory", live.redis.info()["used_memory"] + 1_500_000)
+    batches = 0
+    while "OutOfMemory" not in worker.get("/healthz")[1]:
+        batches += 1
+        live.send(wander(1000, start=START + batches * 10**6, seed=batches))
+    state = live.state()
+    assert 0 < state.checkins < len(live.sent)
+    assert state.checkins == sum(map(len, state.trajectories.values())) == state.visits.total()
+    assert len(state.gaps) == state.transitions.total() == state.checkins - len(state.trajectories)
+
+    live.redis.config_set("maxmemory", 0)
+    assert live.verdict() == FLAWLESS
+    assert live.state() == expected_state(live.sent)
+
+
+def test_a_worker_refuses_another_partition_count_or_format(live):
+    def refusal(**settings):
+        result = live.run("worker", **settings)
+        assert result.returncode == 1
+        [line] = result.stderr.splitlines()
+        return line
+
+    live.start_worker().ready().kill()
+    assert "Redis holds 4 partitions, not 6: drop --partitions" in refusal(partitions=6)
+    administer(live, "create_partitions", {live.settings.topic(Topic.BY_USER): NewPartitions(5)})
+    assert "by-user has 5: start afresh under a new --prefix" in refusal(partitions=None)
+    live.redis.hset(f"{live.prefix}:{{shared}}:layout", "format", 99)
+    assert "format 99, and this release reads format 1: upgrade" in refusal()
+
+
+def test_a_redis_that_would_evict_is_refused(live):
+    live.redis.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+    assert "noeviction" in live.run("status").stderr
+
+
+@pytest.mark.parametrize(
+    ("command", "service"),
+    [("worker", "Kafka"), ("worker", "Redis"), ("status", "Redis"), ("tail gaps", "Kafka")],
+)
+def test_a_service_that_cannot_be_reached_gives_one_line_that_names_it(live, command, service):
+    address = f"127.0.0.1:{free_port()}"
+    setting = {"kafka": address} if service == "Kafka" else {"redis": f"redis://:hunter2@{address}"}
+    result = live.run(*command.split(), **setting)
+    [line] = result.stderr.splitlines()
+    assert result.returncode == 1
+    assert f"{service} at {address}" in line
+    assert "hunter2" not in line
