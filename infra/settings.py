@@ -46,10 +46,11 @@ class ServerSettings(Struct, frozen=True, kw_only=True):
 
     host: Annotated[str, Meta(description="the address to listen on")] = "127.0.0.1"
     port: Annotated[int, Meta(ge=0, le=65535, description="the port to listen on; 0 takes a free one")] = 8080
-    token: Annotated[
-        str,
-        Meta(pattern=r"^[!-~]{16,}$", description="the API's token, 16 characters or more (default: a new one)"),
-    ] = ""
+    token: Annotated[str, Meta(description="for the API: 16 characters or more (default: a new one)")] = ""
+
+    def __post_init__(self) -> None:
+        if self.token and not re.fullmatch(r"[!-~]{16,}", self.token):
+            raise SojournError("--token: expected 16 or more ASCII characters, with no spaces")
 
 
 class SimulationSettings(Struct, frozen=True, kw_only=True):
