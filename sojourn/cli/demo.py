@@ -1,8 +1,6 @@
 """The demo: replay a small simulated trace, and set what it finds beside the truth."""
 
-from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import polars as pl
 from rich import box
@@ -19,6 +17,7 @@ from sojourn.runs import replay_into
 
 _CHECKINS = 20_000
 _SHOWN = 6
+_SETTINGS = EngineSettings()
 
 
 def run_demo(folder: Path) -> None:
@@ -30,62 +29,111 @@ def run_demo(folder: Path) -> None:
         f"publish {len(checkins):,} check-ins and withhold {len(simulation.withheld()):,} visits.\n"
     )
     trace = build_trace(checkins, simulation.friendships())
-    run = replay_into(folder, trace, EngineSettings(), title="Simulated cities")
+    run = replay_into(folder, trace, _SETTINGS, title="Simulated cities")
 
-    console.print(_alerts_table(folder, simulation, f"The surest of {run.alerts:,} alerts"))
-    console.print(_homes_table(run.homes, simulation, "The homes of the busiest users"))
+    pairs = _pairs(simulation)
+    alerts = _alerts(folder).join(pairs, on=["user_id", "end"])
+    console.print(_alerts_table(alerts, simulation), _alerts_totals(alerts, pairs), sep="\n", end="\n\n")
+    homes = _homes(run.homes, simulation)
+    console.print(_homes_table(homes), _homes_totals(homes), sep="\n", end="\n\n")
     console.print("This shows the workings. For accuracy, run `sojourn evaluate` on a real trace.")
     console.print(f"Open the map: {run.report.resolve().as_uri()}", soft_wrap=True)
 
 
-def _alerts_table(folder: Path, simulation: Simulation, title: str) -> Table:
-    withheld = simulation.withheld()
-    category = dict(pl.concat([simulation.checkins(), withheld]).select("venue_id", "category").iter_rows())
-    table = _table(title, "User", "Gap", "Probability", "Best guess", "Truth")
-    for alert in _surest_alerts(folder):
-        start, end = (datetime.fromisoformat(alert[side]["timestamp"]).timestamp() for side in ("from", "to"))
-        hidden = withheld.filter(pl.col("time").is_between(start, end), user_id=alert["user_id"])["venue_id"]
-        guesses = [guess["venue_id"] for guess in alert["venues"]]
+def _pairs(simulation: Simulation) -> pl.DataFrame:
+    """Consecutive check-ins, by user and closing time, with the venues that are `hidden` between them."""
+    ends = simulation.checkins().select("user_id", end="time").unique(maintain_order=True)
+    hidden = (
+        simulation.withheld()
+        .join_asof(
+            ends, left_on="time", right_on="end", by="user_id", strategy="forward", check_sortedness=False
+        )
+        .group_by("user_id", "end")
+        .agg(hidden="venue_id")
+    )
+    pairs = ends.filter(~pl.col("user_id").is_first_distinct()).join(hidden, ["user_id", "end"], "left")
+    return pairs.with_columns(pl.col("hidden").fill_null([]))
+
+
+def _alerts(folder: Path) -> pl.DataFrame:
+    predictions = pl.read_ndjson(folder / "predictions.jsonl", infer_schema_length=None)
+    alerts = pl.read_ndjson(folder / "gaps.jsonl").join(predictions, left_on="id", right_on="gap_id")
+    start, end = (
+        pl.col(side).struct["timestamp"].str.to_datetime(time_zone="UTC").dt.epoch("s")
+        for side in ("from", "to")
+    )
+    guesses = pl.col("venues").list.eval(pl.element().struct["venue_id"])
+    return alerts.select("id", "user_id", "probability", start=start, end=end, guesses=guesses)
+
+
+def _alerts_table(alerts: pl.DataFrame, simulation: Simulation) -> Table:
+    """The truth has no say in which alerts are shown."""
+    by_probability = alerts.sort("probability", "id", descending=True)
+    surest = by_probability.unique("user_id", keep="first", maintain_order=True).head(_SHOWN)
+    category = dict(simulation.checkins().select("venue_id", "category").iter_rows())
+    table = _table(
+        "The surest alerts, one for each user", "User", "Gap", "Probability", "Best guess", "Truth"
+    )
+    for alert in surest.to_dicts():
+        guesses = alert["guesses"]
         table.add_row(
             alert["user_id"],
-            f"{(end - start) / HOUR:.0f} h",
+            f"{(alert['end'] - alert['start']) / HOUR:.0f} h",
             f"{alert['probability']:.0%}",
             f"{category[guesses[0]]} {guesses[0]}" if guesses else "none",
-            _truth(hidden.to_list(), guesses),
+            _truth(alert["hidden"], guesses),
         )
     return table
-
-
-def _surest_alerts(folder: Path) -> list[dict[str, Any]]:
-    """One each for a few users, with their predictions. The truth has no say in the choice."""
-    gaps = pl.read_ndjson(folder / "gaps.jsonl").sort("probability", "id", descending=True)
-    surest = gaps.unique("user_id", keep="first", maintain_order=True).head(_SHOWN)
-    predictions = pl.read_ndjson(folder / "predictions.jsonl", infer_schema_length=None)
-    return surest.join(predictions, left_on="id", right_on="gap_id", maintain_order="left").to_dicts()
 
 
 def _truth(hidden: list[str], guesses: list[str]) -> Text:
     if not hidden:
         return Text("nothing hidden", "yellow")
     if right := [str(rank) for rank, venue in enumerate(guesses, 1) if venue in hidden]:
-        return Text(f"{len(hidden)} hidden; right: guess {', '.join(right)}", "green")
-    return Text(f"{len(hidden)} hidden; no guess right")
+        return Text(f"{len(hidden)} hidden; found by guess {', '.join(right)}", "green")
+    return Text(f"{len(hidden)} hidden; not found")
 
 
-def _homes_table(homes: pl.DataFrame, simulation: Simulation, title: str) -> Table:
-    table = _table(title, "User", "City", "Check-ins", "Any at home", "Radius", "True error")
-    both = homes.join(simulation.homes(), on="user_id", suffix="_true")
-    for home in both.sort("checkins", "user_id", descending=True).head(_SHOWN).to_dicts():
-        error_km = haversine_km(home["lat"], home["lon"], home["lat_true"], home["lon_true"])
+def _alerts_totals(alerts: pl.DataFrame, pairs: pl.DataFrame) -> str:
+    hides = pl.col("hidden").list.len() > 0
+    right = alerts.filter(hides)
+    found = right.filter(pl.col("guesses").list.set_intersection("hidden").list.len() > 0)
+    return (
+        f"Of all {len(alerts):,} alerts, {len(right) / len(alerts):.0%} hide a visit; "
+        f"picked at random, {len(pairs.filter(hides)) / len(pairs):.0%} would.\n"
+        f"Where one is hidden, the {_SETTINGS.top} guesses name its venue "
+        f"{len(found) / len(right):.0%} of the time."
+    )
+
+
+def _homes(estimates: pl.DataFrame, simulation: Simulation) -> pl.DataFrame:
+    homes = estimates.join(simulation.homes(), on="user_id", suffix="_true")
+    positions = homes.select("lat", "lon", "lat_true", "lon_true").iter_rows()
+    error_km = pl.Series([haversine_km(*both) for both in positions])
+    return homes.with_columns(error_km=error_km, inside=error_km <= homes["radius_km"])
+
+
+def _homes_table(homes: pl.DataFrame) -> Table:
+    columns = "User", "City", "Check-ins", "Any at home", "Radius", "True error"
+    table = _table("The homes of the busiest users", *columns)
+    for home in homes.sort("checkins", "user_id", descending=True).head(_SHOWN).to_dicts():
         table.add_row(
             home["user_id"],
             home["city"],
             f"{home['checkins']:,}",
             "yes" if home["checks_in_at_home"] else "no",
             f"{home['radius_km']:.2f} km",
-            Text(f"{error_km:.2f} km", "green" if error_km <= home["radius_km"] else "yellow"),
+            Text(f"{home['error_km']:.2f} km", "green" if home["inside"] else "yellow"),
         )
     return table
+
+
+def _homes_totals(homes: pl.DataFrame) -> str:
+    error_km, inside = homes.select(pl.median("error_km"), pl.mean("inside")).row(0)
+    return (
+        f"Of all {len(homes):,} homes, half are placed within {error_km:.1f} km, "
+        f"and {inside:.0%} within their radius."
+    )
 
 
 def _table(title: str, *columns: str) -> Table:

@@ -1,5 +1,8 @@
+import io
 import json
 import re
+from contextlib import redirect_stdout
+from datetime import datetime
 
 import polars as pl
 import pytest
@@ -40,18 +43,44 @@ def test_a_bad_request_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, c
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]
 
 
-def test_the_demo_shows_its_own_results_beside_the_truth_and_links_the_report(tmp_path, capsys):
-    folder = tmp_path / "demo"
-    assert main(["demo", "--out", str(folder)]) == 0
-    shown = capsys.readouterr().out
+@pytest.fixture(scope="module")
+def demo(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("demo")
+    with redirect_stdout(io.StringIO()) as shown:
+        assert main(["demo", "--out", str(folder)]) == 0
+    return folder, shown.getvalue(), simulate(20_000)
 
+
+def test_the_demo_links_the_report(demo):
+    folder, shown, _ = demo
     assert (folder / "report.html").exists()
     assert (folder / "report.html").as_uri() in shown
-    gaps = [json.loads(line) for line in (folder / "gaps.jsonl").read_text().splitlines()]
-    assert f"{len(gaps):,} alerts" in shown
-    assert len(re.findall(r"\d+%.*hidden", shown)) == 6
 
+
+def test_the_demo_shows_the_surest_alerts_and_scores_them_all(demo):
+    folder, shown, simulation = demo
+    gaps, predictions = (
+        [json.loads(line) for line in (folder / f"{name}.jsonl").read_text().splitlines()]
+        for name in ("gaps", "predictions")
+    )
+    gaps.sort(key=lambda gap: (gap["probability"], gap["id"]), reverse=True)
+    surest = list(dict.fromkeys(gap["user_id"] for gap in gaps))[:6]
+    assert re.findall(r"(u\d+) +\d+ h +\d+%.*hidden", shown) == surest
+
+    withheld = simulation.withheld().select("user_id", "time", "venue_id").rows_by_key("user_id")
+    guesses = {one["gap_id"]: {entry["venue_id"] for entry in one["venues"]} for one in predictions}
+    found = []
+    for gap in gaps:
+        start, end = (datetime.fromisoformat(gap[side]["timestamp"]).timestamp() for side in ("from", "to"))
+        if hidden := {venue for time, venue in withheld[gap["user_id"]] if start < time <= end}:
+            found.append(bool(hidden & guesses[gap["id"]]))
+    assert f"{len(gaps):,} alerts, {len(found) / len(gaps):.0%} hide a visit" in shown
+    assert f"name its venue {sum(found) / len(found):.0%} of the time" in shown
+
+
+def test_the_demo_shows_the_true_error_of_a_home(demo):
+    folder, shown, simulation = demo
     busiest = pl.read_ndjson(folder / "homes.jsonl").sort("checkins").row(-1, named=True)
-    truth = simulate(20_000).homes().row(by_predicate=pl.col("user_id") == busiest["user_id"], named=True)
+    truth = simulation.homes().row(by_predicate=pl.col("user_id") == busiest["user_id"], named=True)
     error_km = haversine_km(busiest["lat"], busiest["lon"], truth["lat"], truth["lon"])
     assert re.search(rf"{busiest['user_id']} +{truth['city']} .* {error_km:.2f} km", shown)
