@@ -1,6 +1,7 @@
 """How long a user's page and the API's reads take, over HTTP, with a million check-ins in Redis."""
 
 import argparse
+import sys
 import time
 import uuid
 
@@ -13,6 +14,7 @@ from tests.services.waiting import wait_until
 from tests.sojourn.web.serving import running, serving
 
 POST_SIZE = 5000
+TARGET_MS = 50
 USER_ROUTES = ["/page/user", "/v1/trajectory", "/v1/gaps", "/v1/home", "/v1/exposure"]
 
 
@@ -44,14 +46,19 @@ def measure(site, checkins, requests):
     """Ids are drawn by check-in, so busy users and venues, which cost the most, come up the most."""
     drawn = checkins.sample(requests, with_replacement=True, seed=0)
     users, venues = drawn.select("user_id").to_dicts(), drawn.select("venue_id").to_dicts()
-    busiest, size = checkins["user_id"].value_counts(sort=True).row(0)
+    user, its_checkins = checkins["user_id"].value_counts(sort=True).row(0)
+    venue, visitors = checkins.unique(["user_id", "venue_id"])["venue_id"].value_counts(sort=True).row(0)
     return [
         *((path, *latencies(site, path, users)) for path in USER_ROUTES),
         ("/v1/venue", *latencies(site, "/v1/venue", venues)),
         *((path, *latencies(site, path, [{}] * requests)) for path in ("/v1/alerts", "/page/overview")),
         (
-            f"/page/user, the busiest ({size:,} check-ins)",
-            *latencies(site, "/page/user", [{"user_id": busiest}] * requests),
+            f"/page/user, the busiest ({its_checkins:,} check-ins)",
+            *latencies(site, "/page/user", [{"user_id": user}] * requests),
+        ),
+        (
+            f"/v1/venue, the most popular ({visitors:,} visitors)",
+            *latencies(site, "/v1/venue", [{"venue_id": venue}] * requests),
         ),
     ]
 
@@ -73,6 +80,8 @@ def main():
     print_table(
         f"Reads with {len(checkins):,} check-ins stored", ["Route", "Median ms", "p99 ms", "Worst ms"], rows
     )
+    if slow := [route for route, _, p99, _ in rows if p99 >= TARGET_MS]:
+        sys.exit(f"over {TARGET_MS} ms at the 99th percentile: {'; '.join(slow)}")
 
 
 if __name__ == "__main__":

@@ -79,9 +79,9 @@ class Report:
             "overview": {
                 "totals": totals,
                 "model": model,
-                "alerts_per_hour": chart_view(self._alerts_per_hour),
                 "coverage": _coverage(shown, everyone),
             },
+            "chart": chart_view(self._alerts_per_hour),
             "city": city_view(self._census, _CITY_VENUES),
             "views": user_views(subjects, map_surroundings(self._census), self._trace.venues.of),
         }

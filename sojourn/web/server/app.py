@@ -9,7 +9,7 @@ from fastapi import Depends, FastAPI, HTTPException, Request
 from fastapi.responses import HTMLResponse, JSONResponse
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
 
-from sojourn.infra.errors import SojournError
+from sojourn.infra.errors import SojournError, Unreachable
 from sojourn.infra.settings import PageSettings
 from sojourn.web.page import render_page
 from sojourn.web.server import events, live_page, reads, writes
@@ -38,7 +38,10 @@ def create_app(backend: Backend, token: str, settings: PageSettings) -> FastAPI:
     @app.get("/healthz", tags=["health"])
     async def health() -> dict[str, str]:
         """200 while Redis answers. It needs no token."""
-        await backend.store.call("PING")
+        try:
+            await backend.store.call("PING")
+        except Unreachable:  # its message holds an address, which is not for strangers
+            raise HTTPException(503, "Redis cannot be used") from None
         return {"status": "ok"}
 
     @app.exception_handler(SojournError)

@@ -24,9 +24,8 @@ router = APIRouter(prefix="/page", include_in_schema=False)
 @router.get("/overview")
 async def overview(backend: TheBackend) -> Response:
     store, current = backend.store, backend.current
-    totals, per_hour, latest, user_ids = await asyncio.gather(
+    totals, latest, user_ids = await asyncio.gather(
         queries.totals(store),
-        queries.alerts_per_hour(store),
         alerts(backend, MOST_ALERTS),
         queries.user_ids(store, current.active_users),
     )
@@ -35,11 +34,16 @@ async def overview(backend: TheBackend) -> Response:
         {
             "totals": {**totals._asdict(), "venues": len(current.surroundings.venues)},
             "model": current.published.snapshot.name,
-            "alerts_per_hour": chart_view(per_hour),
             "alerts": latest,
             "users": [{"id": user_id, "checkins": checkins} for user_id, checkins in active if user_id],
         }
     )
+
+
+@router.get("/chart")
+async def chart(backend: TheBackend) -> Response:
+    """Apart from the overview, since it reads every hour of the feed's history."""
+    return _json(chart_view(await queries.alerts_per_hour(backend.store)))
 
 
 @router.get("/city")

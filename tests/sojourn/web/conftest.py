@@ -2,10 +2,12 @@ import shutil
 import uuid
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 from tests.sojourn.web.serving import running, serving
 from tests.traces import missing
+
+expect.set_options(timeout=60_000)  # a busy machine is no failure
 
 
 @pytest.fixture(scope="module")

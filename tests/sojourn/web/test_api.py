@@ -7,6 +7,7 @@ from itertools import pairwise
 import httpx
 import pytest
 
+from sojourn.cli.main import main
 from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import DEFAULT_PARTITIONS, Topic
 from sojourn.infra.settings import ServiceSettings
@@ -41,7 +42,7 @@ def test_every_data_route_answers_401_without_the_token(site, authorization):
     described = site.get("/openapi.json")["paths"]
     routes = [(method, path) for path in described.keys() - {"/healthz"} for method in described[path]]
     routes += [("get", route.path) for route in live_page.router.routes]
-    assert len(routes) == 12
+    assert len(routes) == 13
     headers = {"Authorization": authorization} if authorization else {}
     with httpx.Client(base_url=site.address, headers=headers, trust_env=False) as stranger:
         assert {route: stranger.request(*route).status_code for route in routes} == dict.fromkeys(routes, 401)
@@ -166,11 +167,20 @@ def test_reads_answer_503_while_redis_is_away_and_then_recover(services, prefix)
         environment = services.environment() | {"SOJOURN_PREFIX": prefix, "SOJOURN_REDIS": redis.url}
         with serving(environment) as alone:
             redis.kill()
-            assert alone.client.get("/healthz").status_code == 503
+            health = alone.client.get("/healthz")
+            assert (health.status_code, "127.0.0.1" in health.text) == (503, False)
             response = alone.client.get("/v1/home", params={"user_id": "ada"})
             assert (response.status_code, "Redis" in response.json()["detail"]) == (503, True)
             redis.start()
             wait_until(lambda: alone.client.get("/healthz").is_success, "the server to recover")
+
+
+@pytest.mark.parametrize("token", ["too-short", TOKEN + "\n", "long enough but with spaces"])
+def test_a_weak_or_unusable_token_is_refused_and_not_repeated(capsys, token):
+    assert main(["serve", "--token", token]) == 1
+    assert (
+        capsys.readouterr().err == "sojourn: --token: expected 16 or more ASCII characters, with no spaces\n"
+    )
 
 
 def test_a_port_that_is_taken_gives_one_line():

@@ -2,8 +2,6 @@ from playwright.sync_api import expect
 
 from tests.sojourn.web.serving import MARKUP, checkin, routine, serving
 
-SOON = {"timeout": 60_000}
-
 
 def test_a_new_alert_reaches_the_list_and_the_open_user_with_no_error_or_outside_request(tab, site):
     site.add(routine(MARKUP, 12))
@@ -15,10 +13,12 @@ def test_a_new_alert_reaches_the_list_and_the_open_user_with_no_error_or_outside
     expect(tab.locator("#map path.home")).to_have_count(1)
     head = tab.locator("#gaps .open > button")
     head.focus()
+    bars = tab.locator("#chart").text_content()
 
     site.add([checkin(MARKUP, 80, "new")])
-    expect(tab.locator("#list a").first).to_contain_text("25 h gap", **SOON)
-    expect(tab.locator("#gaps > li")).to_have_count(12, **SOON)
+    expect(tab.locator("#list a").first).to_contain_text("25 h gap")
+    expect(tab.locator("#gaps > li")).to_have_count(12)
+    expect(tab.locator("#chart")).not_to_have_text(bars)
     expect(head).to_be_focused()
 
     token = site.link.partition("#token=")[2]
@@ -34,7 +34,7 @@ def test_a_forgotten_user_leaves_the_open_page(tab, site):
     tab.keyboard.press("Enter")
     expect(tab.locator("#gaps > li")).to_have_count(4)
     site.client.delete("/v1/user", params={"user_id": "leaver"}).raise_for_status()
-    expect(tab.locator("#user-summary")).to_have_text("No check-in is stored for that id.", **SOON)
+    expect(tab.locator("#user-summary")).to_have_text("No check-in is stored for that id.")
     expect(tab.locator("#list a")).to_have_count(0)
 
 
@@ -53,4 +53,4 @@ def test_an_empty_feed_and_then_a_lost_server_are_explained(tab, services, prefi
         tab.goto(alone.link)
         expect(tab.locator("#list-empty")).to_contain_text("No check-ins yet")
         assert tab.errors == []
-    expect(tab.get_by_role("alert")).to_contain_text("cannot be reached", **SOON)
+    expect(tab.get_by_role("alert")).to_contain_text("cannot be reached")

@@ -14,7 +14,7 @@ from sojourn.infra.settings import EngineSettings, PageSettings
 from sojourn.streams.replay import Replay
 from sojourn.web import report
 from sojourn.web.columns import to_json
-from tests.sojourn.web.serving import MARKUP, routine
+from tests.sojourn.web.serving import MARKUP, START, routine
 from tests.traces import trace_of
 
 SIZES = {"ada": 40, MARKUP: 30, "a/../b%2F #&": 20, "solo": 1}
@@ -111,6 +111,8 @@ def test_the_keyboard_alone_opens_a_user_steps_through_time_and_returns(tab, wri
     expect(tab.locator("#gaps .open")).to_have_count(0)
     tab.locator("#cursor").press("Home")
     expect(tab.locator("#moment")).to_contain_text("Tue 14 Nov 2023, 23:13")  # Paris is an hour ahead
+    tab.keyboard.press("ArrowRight")
+    expect(tab.locator("#moment")).to_contain_text("Wed 15 Nov 2023, 04:13")
     tab.keyboard.press("Escape")
     expect(tab.locator("#list a").first).to_be_focused()
 
@@ -123,6 +125,19 @@ def test_a_phone_needs_no_sideways_scrolling_even_for_a_long_id(tab, write_repor
         expect(tab.locator(part).first).to_be_visible()
         assert tab.locator("html").evaluate("page => page.scrollWidth") == 340
         tab.locator(part).first.click()
+
+
+def test_a_phone_shows_the_gap_that_was_picked_however_far_down_its_list(tab, write_report):
+    tab.set_viewport_size({"width": 390, "height": 800})
+    tab.goto(f"{link(write_report()[0], 'ada')}&gap={START + 5 * 3600}")
+    expect(tab.locator("#gaps > li:last-child.open > button")).to_be_in_viewport()
+
+
+def test_an_alert_on_the_map_opens_its_gap(tab, write_report):
+    tab.goto(write_report({"ada": 3})[0].as_uri())
+    expect(tab.locator("#map path.alert")).to_have_count(2)
+    tab.locator("#map path.alert").first.click()
+    expect(tab.locator("#gaps .open .id").nth(1)).to_have_text("last")
 
 
 def test_empty_states_say_what_is_missing(tab, write_report):

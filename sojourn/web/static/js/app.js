@@ -1,14 +1,15 @@
 // Starts the page. The address says what is open: `#user=ID`, and `&gap=` with a gap's closing time.
 
 const REFRESH_MS = 2000;
+const CHART_SLACK = 0.001; // a smaller change in the alerts hardly moves a bar
 const TOTALS = { checkins: "Check-ins", users: "Users", venues: "Venues", alerts: "Alerts" };
 
 const data = JSON.parse(byId("data").textContent, reviveColumn);
 const source = data.report ? new ReportSource(data.report) : new LiveSource();
 const cityMap = new CityMap(data.settings);
-const lists = new Lists(source.live);
+const lists = new Lists(source.live, (alerts) => cityMap.showAlerts(alerts));
 const userView = new UserView(cityMap);
-const shown = { overview: null, model: null, user: null, hash: "" };
+const shown = { overview: null, model: null, charted: 0, user: null, hash: "" };
 
 const place = () => new URLSearchParams(location.hash.slice(1));
 
@@ -37,15 +38,18 @@ async function attempt(work) {
 
 async function loadOverview() {
   const overview = await source.overview();
-  const { totals, model, coverage, alerts_per_hour } = overview;
+  const { totals, model, coverage } = overview;
   const version = JSON.stringify([totals, model]);
   if (version === shown.overview) return false;
   const figures = Object.entries(TOTALS).map(([name, label]) => figure(label, formatCount(totals[name])));
   byId("totals").replaceChildren(...figures);
   byId("model").textContent = model;
   byId("coverage").textContent = coverage;
-  showChart(alerts_per_hour);
   lists.show(overview);
+  if (model !== shown.model || Math.abs(totals.alerts - shown.charted) > CHART_SLACK * shown.charted) {
+    showChart(await source.chart());
+    shown.charted = totals.alerts;
+  }
   if (model !== shown.model) cityMap.showCity(await source.city());
   Object.assign(shown, { overview: version, model });
   return true;

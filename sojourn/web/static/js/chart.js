@@ -15,6 +15,7 @@ function binAlerts({ starts, counts }) {
   const first = Math.floor(hours.at(-1) / size) - length + 1;
   const bars = Array.from({ length }, (_, bar) => ({ start: (first + bar) * size * HOUR, count: 0 }));
   hours.forEach((hour, row) => (bars[Math.floor(hour / size) - first].count += counts[row]));
+  if (bars[0].count) bars[0].start = starts[0]; // its period may begin long before the trace does
   return { bars, period, format: size < 24 ? formatMoment : formatDate };
 }
 
@@ -33,6 +34,6 @@ function showChart(alertsPerHour) {
   byId("chart-title").replaceChildren(`Alerts per ${period}`, text("aside", `peak ${formatCount(peak)}`));
   byId("chart").replaceChildren(
     plot(bars.length, 1, `Alerts per ${period}`, marks),
-    axis(format(bars[0].start), format(bars.at(-1).start)),
+    axis(format(bars[0].start), format(alertsPerHour.starts.at(-1))),
   );
 }

@@ -7,9 +7,12 @@ function listRow(place, title, detail, value) {
   return html("li", {}, link);
 }
 
-function alertRow({ user, start, end, probability }) {
-  const detail = `${formatDuration(end - start)} gap · ${formatMoment(end)} UTC`;
-  return listRow({ user, gap: end }, idText(user), detail, meter(probability, formatShare(probability)));
+const placeOf = ({ user, end }) => ({ user, gap: end });
+const alertDetail = ({ start, end }) => `${formatDuration(end - start)} gap · ${formatMoment(end)} UTC`;
+
+function alertRow(alert) {
+  const { user, probability } = alert;
+  return listRow(placeOf(alert), idText(user), alertDetail(alert), meter(probability, formatShare(probability)));
 }
 
 function userRow({ id, checkins, alerts, radiusKm }) {
@@ -28,8 +31,9 @@ class Lists {
   #overview = { alerts: [], users: [] };
   #length = PAGE_SIZE;
 
-  constructor(live) {
+  constructor(live, onAlerts) {
     this.live = live;
+    this.onAlerts = onAlerts;
     byId("listing").onchange = byId("query").oninput = () => this.#draw(PAGE_SIZE);
     byId("more").onclick = () => {
       const shown = this.#length;
@@ -62,7 +66,9 @@ class Lists {
     const found = this.#overview[items].filter((item) => (item.user ?? item.id).toLowerCase().includes(query));
     const focused = byId("list").querySelector(":focus");
     this.#length = length;
-    byId("list").replaceChildren(...found.sort(order).slice(0, length).map(row));
+    const listed = found.sort(order).slice(0, length);
+    byId("list").replaceChildren(...listed.map(row));
+    this.onAlerts(items === "alerts" ? listed : []);
     byId("list-empty").textContent = found.length ? "" : this.#whyEmpty(items, query);
     byId("more").hidden = found.length <= length;
     this.markCurrent();

@@ -2,11 +2,11 @@
 
 const TRAIL_LENGTH = 6;
 const WIDEST_HOME_KM = 30; // a visitor's radius can span a country
-const MARGINS = { paddingTopLeft: [36, 80], paddingBottomRight: [48, 32] }; // clear of the legend and the buttons
+const MARGINS = { paddingTopLeft: [36, 80], paddingBottomRight: [48, 52] }; // clear of the legend and the buttons
 const HOME_GLYPH = "M8 2.5 2 8h1.7v5h3.1V9.6h2.4V13h3.1V8H14z";
 
-function pin(position, className, content, tooltip, zIndexOffset) {
-  const icon = L.divIcon({ className: `pin ${className}`, html: html("span", {}, content), iconSize: [22, 22] });
+function pin(position, className, content, tooltip, zIndexOffset, size = 22) {
+  const icon = L.divIcon({ className: `pin ${className}`, html: html("span", {}, content), iconSize: [size, size] });
   // The panel lists every pin, so the keyboard need not visit them twice.
   const marker = L.marker(position, { icon, zIndexOffset, keyboard: false, riseOnHover: true });
   return marker.bindTooltip(html("div", {}, tooltip), { direction: "top", offset: [0, -10] });
@@ -29,16 +29,24 @@ function visitedVenues(trajectory, onCheckin) {
 
 function homeMarks({ lat, lon, radius_km }) {
   const glyph = svg("svg", { viewBox: "0 0 16 16" }, svg("path", { d: HOME_GLYPH }));
+  const className = radius_km < WIDEST_HOME_KM ? "home" : "home wide";
   return [
-    L.circle([lat, lon], { radius: 1000 * radius_km, className: "home", interactive: false }),
-    pin([lat, lon], "home", glyph, `Home, within ${formatDistance(radius_km)}`, 0),
+    L.circle([lat, lon], { radius: 1000 * radius_km, className, interactive: false }),
+    // Larger than the others, so that it shows around a prediction of the home itself.
+    pin([lat, lon], "home", glyph, `Home, within ${formatDistance(radius_km)}`, 0, 32),
   ];
+}
+
+function alertMark(alert) {
+  return L.circleMarker(alert.position, { radius: 5.5, className: "alert" })
+    .bindTooltip(() => html("div", {}, html("div", {}, idText(alert.user)), alertDetail(alert)))
+    .on("click", () => (location.hash = linkTo(placeOf(alert))));
 }
 
 class CityMap {
   #map = L.map("map", { zoomControl: false, zoomSnap: 0.5, minZoom: 2, maxZoom: 18 }).setView([25, 0], 2);
   #city = new CityLayer({ zIndex: 2 }).addTo(this.#map);
-  #groups = { user: L.layerGroup(), gap: L.layerGroup(), highlight: L.layerGroup() };
+  #groups = { alerts: L.layerGroup(), user: L.layerGroup(), gap: L.layerGroup(), highlight: L.layerGroup() };
   #placed = false;
 
   constructor({ tiles, tiles_credit }) {
@@ -51,14 +59,18 @@ class CityMap {
     new ResizeObserver(() => this.#map.invalidateSize()).observe(byId("map"));
   }
 
-  showCity({ lat_e7, lon_e7 }) {
-    const positions = Array.from(lat_e7, (lat, row) => [lat / E7, lon_e7[row] / E7]);
+  showCity(venues) {
+    const positions = Array.from(venues.lat_e7, (_, row) => readPosition(venues, row));
     this.#city.setPositions(positions);
     if (positions.length && !this.#placed) this.#fit(busiestBounds(positions));
   }
 
-  clear() {
-    Object.values(this.#groups).forEach((group) => group.clearLayers());
+  showAlerts(alerts) {
+    this.#draw("alerts", alerts.map(alertMark));
+  }
+
+  clearUser() {
+    for (const group of ["user", "gap", "highlight"]) this.#draw(group, []);
   }
 
   showUser({ trajectory, home }, onCheckin) {
@@ -71,13 +83,12 @@ class CityMap {
     if (!gap) return this.#draw("gap", []);
     const [from, to] = positionsOf([gap.from, gap.to]);
     const end = (checkin, letter) =>
-      pin(checkin.venue.position, "end", letter, [venueName(checkin.venue), formatLocal(checkin)], 2000);
+      pin(checkin.venue.position, `end end-${letter}`, letter, [venueName(checkin.venue), formatLocal(checkin)], 2000);
     const pins = ranking.map(({ venue, reason }, rank) =>
       pin(venue.position, rank ? "predicted" : "predicted best", `${rank + 1}`, [venueName(venue), reason], 1500 - 100 * rank),
     );
-    const ends = gap.from.venue.id === gap.to.venue.id ? [end(gap.from, "AB")] : [end(gap.from, "A"), end(gap.to, "B")];
     const detour = line([from, ...positionsOf(ranking.slice(0, 1)), to], "detour");
-    this.#draw("gap", [detour, ...ends, ...pins]);
+    this.#draw("gap", [detour, end(gap.from, "A"), end(gap.to, "B"), ...pins]);
   }
 
   // Rings a venue, and traces the last of the check-ins that led there.

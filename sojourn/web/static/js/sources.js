@@ -1,4 +1,4 @@
-// The page's two sources of data, with one interface: `overview()`, `city()` and `user(id)`.
+// The page's two sources of data, with one interface: `overview()`, `chart()`, `city()` and `user(id)`.
 
 class ReportSource {
   live = false;
@@ -11,6 +11,10 @@ class ReportSource {
   async overview() {
     const { overview, views } = this.report;
     return { ...overview, alerts: readAlerts(views), users: readUsers(views) };
+  }
+
+  async chart() {
+    return this.report.chart;
   }
 
   async city() {
@@ -35,11 +39,16 @@ class LiveSource {
       user: gap.user_id,
       start: Date.parse(gap.from.timestamp) / 1000,
       end: Date.parse(gap.to.timestamp) / 1000,
+      position: [gap.to.lat, gap.to.lon],
       probability: gap.probability,
     }));
     const cut = overview.totals.alerts > alerts.length;
     const coverage = cut ? `The latest ${alerts.length} alerts and the most active users. Find anyone by id.` : "";
     return { ...overview, alerts, coverage };
+  }
+
+  chart() {
+    return this.#get("page/chart");
   }
 
   city() {

@@ -1,16 +1,25 @@
 // A trajectory with days across and local hours down, so that a routine shows as bands of dots.
 
+const STEPS = { ArrowLeft: -1, ArrowDown: -1, ArrowRight: 1, ArrowUp: 1 };
+
 const dayOf = (checkin) => Math.floor(checkin.local / DAY);
 
 class Timeline {
   #trajectory = [];
   #firstDay = 0;
+  #index = 0;
   #chosenGap = svg("path", { class: "chosen-gap" });
   #chosenCheckin = svg("path", { class: "chosen-checkin" });
 
   constructor(onCheckin) {
     this.onCheckin = onCheckin;
-    byId("cursor").oninput = (event) => onCheckin(this.#trajectory[event.target.value]);
+    // The slider runs in time, so that it lines up with the drawing. The keys go by check-in.
+    byId("cursor").oninput = ({ target }) => onCheckin(this.#nearest(({ local }) => Math.abs(local - target.value)));
+    byId("cursor").onkeydown = (event) => {
+      if (!STEPS[event.key]) return;
+      event.preventDefault();
+      onCheckin(this.#trajectory[this.#index + STEPS[event.key]] ?? this.#trajectory[this.#index]);
+    };
   }
 
   show({ trajectory, gaps }) {
@@ -24,9 +33,9 @@ class Timeline {
       svg("path", { class: "checkins", d: trajectory.map((checkin) => this.#dot(checkin)).join("") }),
       this.#chosenGap, this.#chosenCheckin,
     );
-    drawing.onclick = (event) => this.onCheckin(this.#nearest(event, drawing.getScreenCTM()));
+    drawing.onclick = (event) => this.onCheckin(this.#clicked(event, drawing.getScreenCTM()));
     byId("days").replaceChildren(drawing, axis(formatDate(trajectory[0].local), formatDate(trajectory.at(-1).local)));
-    byId("cursor").max = trajectory.length - 1;
+    Object.assign(byId("cursor"), { min: this.#firstDay * DAY, max: (this.#firstDay + days) * DAY });
   }
 
   showGap(gap) {
@@ -35,7 +44,8 @@ class Timeline {
 
   showCheckin(checkin) {
     this.#chosenCheckin.setAttribute("d", this.#dot(checkin));
-    byId("cursor").value = checkin.index;
+    this.#index = checkin.index;
+    byId("cursor").value = checkin.local;
     byId("cursor").ariaValueText = formatLocal(checkin);
     byId("moment").replaceChildren(text("when", formatLocal(checkin)), venueName(checkin.venue));
   }
@@ -57,11 +67,14 @@ class Timeline {
     return `${path}V${to.y}`;
   }
 
-  #nearest({ clientX, clientY }, toScreen) {
-    const distance = (checkin) => {
+  #clicked({ clientX, clientY }, toScreen) {
+    return this.#nearest((checkin) => {
       const { x, y } = this.#point(checkin).matrixTransform(toScreen);
       return Math.hypot(x - clientX, y - clientY);
-    };
+    });
+  }
+
+  #nearest(distance) {
     return this.#trajectory.reduce((best, checkin) => (distance(checkin) < distance(best) ? checkin : best));
   }
 }

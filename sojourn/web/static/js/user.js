@@ -21,8 +21,7 @@ class UserView {
     if (gapEnd) byId("show-gaps").checked = true;
     this.#draw(user, gapEnd);
     this.#fitMap();
-    const [scroller, open] = [byId("user-parts"), byId("gaps").querySelector(".open")];
-    scroller.scrollTop = open?.offsetTop ?? 0;
+    byId("user-parts").scrollTop = byId("gaps").querySelector(".open")?.offsetTop ?? 0;
   }
 
   // Newer data on the same user. The map stays where it is.
@@ -42,7 +41,7 @@ class UserView {
 
   #frame(id, summary, user) {
     this.#user = user;
-    this.map.clear();
+    this.map.clearUser();
     byId("user").hidden = id === null;
     byId("hint").hidden = id !== null;
     for (const part of ["user-body", "timeline", "legend"]) byId(part).hidden = !user;

@@ -21,8 +21,10 @@ function rowsOf({ starts }, owner) {
   return Array.from({ length: starts[owner + 1] - starts[owner] }, (_, index) => starts[owner] + index);
 }
 
+const readPosition = ({ lat_e7, lon_e7 }, row) => [lat_e7[row] / E7, lon_e7[row] / E7];
+
 function readVenue({ venues, words }, row) {
-  const position = [venues.lat_e7[row] / E7, venues.lon_e7[row] / E7];
+  const position = readPosition(venues, row);
   const role = words.roles[venues.role[row]];
   return { id: venues.id[row], position, role: VAGUE_ROLES.has(role) ? null : role };
 }
@@ -67,12 +69,13 @@ function readUser(views, user) {
   };
 }
 
-function readAlerts({ users, checkins, gaps }) {
+function readAlerts({ users, checkins, gaps, venues }) {
   return users.id.flatMap((id, user) =>
     rowsOf(gaps, user).map((row) => ({
       user: id,
       start: checkins.time[gaps.closing[row] - 1],
       end: checkins.time[gaps.closing[row]],
+      position: readPosition(venues, checkins.venue[gaps.closing[row]]),
       probability: gaps.probability[row],
     })),
   );
