@@ -17,7 +17,14 @@ def from_pandas(frame: Any) -> pl.DataFrame:
     """A named index counts as a column."""
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(levels) if levels else frame
-    return pl.DataFrame({str(name): _series(column) for name, column in frame.items()})
+    columns: dict[str, pl.Series] = {}
+    for label, column in frame.items():
+        # pandas allows a name twice. The reader ignores the spaces, and objects if it needs that name.
+        name = str(label)
+        while name in columns:
+            name += " "
+        columns[name] = _series(column)
+    return pl.DataFrame(columns)
 
 
 def to_pandas(frame: pl.DataFrame) -> Any:
@@ -31,6 +38,8 @@ def to_pandas(frame: pl.DataFrame) -> Any:
 
 
 def _series(column: Any) -> pl.Series:
+    from pandas.api.types import infer_dtype
+
     if getattr(column.dtype, "storage", None) == "pyarrow":
         return pl.Series(column.rename(None))
     if column.dtype.kind == "M":
@@ -38,6 +47,9 @@ def _series(column: Any) -> pl.Series:
         return times.dt.replace_time_zone("UTC") if column.dt.tz else times
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf":
         return pl.Series(column.to_numpy(), nan_to_null=True)
+    values = column.cat.categories if column.dtype == "category" else column
+    if infer_dtype(values) in ("floating", "mixed-integer-float"):
+        return pl.Series(column.astype("Float64").to_numpy("float64", na_value=np.nan), nan_to_null=True)
     # As text, a column that mixes types keeps its ids exact, and a shapely point is well-known text.
     texts = pl.Series(list(map(str, column.tolist())), dtype=pl.String)
     return texts.set(pl.Series(column.isna().to_numpy()), None)

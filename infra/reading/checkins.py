@@ -7,9 +7,17 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+from sojourn.infra.errors import SojournError
 from sojourn.infra.localtime import Zones, wall_clock_offsets, zones_at
 from sojourn.infra.reading import doubts
-from sojourn.infra.reading.columns import CHECKINS, find_columns, missing_column, zone_word
+from sojourn.infra.reading.columns import (
+    CHECKINS,
+    PLACE_FIELDS,
+    find_columns,
+    missing_column,
+    names_other_zone,
+    zone_word,
+)
 from sojourn.infra.reading.lists import DEFAULTS, VenueList
 from sojourn.infra.reading.rules import END_OF_TIME, Candidates, Checks, Fault
 from sojourn.infra.reading.sorting import Counts, Sorted, count_reasons, sort_rows
@@ -42,6 +50,7 @@ def read_checkins(
     listed = None if venues is None else VenueList(venues, settings)
     files = [_Reader(open_table(source), settings, listed).read() for source in sources]
     guessed = pl.concat(file.valid.filter("guessed_utc").select(doubts.RHYTHM_COLUMNS) for file in files)
+    doubts.refuse_if_only_dates(guessed)
     doubts.refuse_if_not_utc(guessed)
     checkins = pl.concat(file.valid.drop("guessed_utc") for file in files)
     rejected = pl.concat(file.rejected for file in files)
@@ -56,14 +65,22 @@ class _Reader:
         self.table = table
         self.settings = settings
         self.venues = venues
+        # With a venue file, it is the one whose columns of positions the user names.
+        elsewhere = PLACE_FIELDS if venues else ()
+        self.chosen = {field: name for field, name in settings.columns.items() if field not in elsewhere}
         self.date_order = settings.date_order
         self.settling = threading.Lock()
 
     def read(self) -> Sorted:
         empty = CHECKIN_SCHEMA.to_frame().with_columns(guessed_utc=False)
-        rows = sort_rows(self.table, CHECKINS, self.settings.columns, self.convert, empty)
+        rows = sort_rows(self.table, CHECKINS, self.chosen, self.convert, empty)
         doubts.refuse_if_swapped(self.table, rows)
         doubts.refuse_if_not_epochs(self.table, rows.valid)
+        doubts.refuse_if_ids_are_rounded(self.table, rows.valid)
+        if self.settings.columns.keys().isdisjoint(PLACE_FIELDS):
+            doubts.refuse_if_swapped_into_the_sea(self.table, rows.valid)
+        if "utc_offset_minutes" not in self.chosen:
+            doubts.refuse_if_offsets_are_reversed(self.table, rows.valid)
         if self.venues is None:
             doubts.refuse_if_users_stand_still(self.table, rows.valid)
         return rows
@@ -78,10 +95,16 @@ class _Reader:
         offsets = _offsets(cells, block, columns)
         times = read_times(_stamps(cells), self._date_order)
         rows = Candidates(read_ids(cells["user_id"]), times.seconds, lat, lon, venue_ids, categories, offsets)
-        zone = self.settings.timezone or zone_word(block.names[columns["timestamp"]])
+        zone = self._zone(block.names[columns["timestamp"]]) if times.zoneless.any() else None
         if zone and zone.casefold() != "utc":
             rows = rows._replace(time=_to_utc(rows, times.zoneless, zone))
         return rows.frame().with_columns(guessed_utc=times.zoneless & (not zone)), checks + rows.checks()
+
+    def _zone(self, column: str) -> str | None:
+        """The zone of the times in this column that state none."""
+        if not self.settings.timezone and names_other_zone(column):
+            raise SojournError(f"the column {column!r} is not in UTC: give --timezone, such as Asia/Tokyo")
+        return self.settings.timezone or zone_word(column)
 
     def _require_places(self, block: Block, columns: Mapping[str, int]) -> None:
         has_header = self.table.has_header
@@ -110,7 +133,7 @@ class _Reader:
         return self.date_order
 
     def _stamps_of(self, block: Block) -> pl.Series:
-        columns = find_columns(CHECKINS, block.names, self.table.has_header, self.settings.columns)
+        columns = find_columns(CHECKINS, block.names, self.table.has_header, self.chosen)
         return _stamps(block.pick(columns)[0])
 
 

@@ -5,14 +5,15 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sojourn.infra.errors import SojournError
+from sojourn.infra.wording import counted
 
 # Names without case, spaces or punctuation, the likeliest first.
 _USER = "userid uid user username useridentifier userkey personid memberid participantid customerid deviceid"
 _VENUE = "venueid poiid placeid locid locationid spotid businessid poi venue place spot loc vid"
 _TIME = (
-    "timestamp datetime checkintime checkintimestamp checkindatetime checkedinat time createdat startedat"
-    " trackedat starttime eventtime visittime visitedat unixtime unixtimestamp epoch epochseconds epochms"
-    " timestampms ts checkindate date day"
+    "timestamp datetime checkintime checkintimestamp checkindatetime checkedinat time startedat trackedat"
+    " starttime eventtime visittime visitedat unixtime unixtimestamp epoch epochseconds epochms"
+    " timestampms ts createdat checkindate date day"
 )
 _DATES = ("checkindate", "date", "day")
 _POSITION = {
@@ -26,6 +27,10 @@ _CATEGORY = (
 )
 _OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset"
 _ZONE_WORDS = re.compile("utc|gmt|local")
+_OTHER_ZONE = re.compile(r"(?i:utc|gmt) ?[+-] ?0?[1-9]|[(\[](?!GMT)[A-Z]{2,3}T[)\]]")
+# A unit, or a zone other than UTC, in brackets after the name.
+_BRACKETS = r"(?<=.)[(\[](?!(?:utc|gmt)[)\]]|local).*?[)\]]"
+PLACE_FIELDS = tuple(_POSITION)
 
 
 class Kind(NamedTuple):
@@ -84,8 +89,21 @@ _FIELDS = list(dict.fromkeys(field for kind in _KINDS for field in kind.names))
 _KNOWN = {name for kind in _KINDS for names in kind.names.values() for name in names.split()}
 
 
-def is_known(name: str) -> bool:
-    return _plain(name) in _KNOWN or _ZONE_WORDS.sub("", _plain(name)) in _TIME.split()
+def count_known(names: Sequence[str]) -> int:
+    """How many different names of fields are among these."""
+    plain = set(map(_plain, names))
+    return sum(name in _KNOWN or _ZONE_WORDS.sub("", name) in _TIME.split() for name in plain)
+
+
+def is_other_header(kind: Kind, names: Sequence[str], columns: Mapping[str, int]) -> bool:
+    """Whether these cells are a header that puts any of the fields in another column."""
+    found = _by_name(kind, names, {}, set()) if count_known(names) >= 3 else {}
+    return any(columns.get(field, column) != column for field, column in found.items())
+
+
+def names_other_zone(name: str) -> bool:
+    """As `Time (EST)` and `time UTC+8` do."""
+    return _OTHER_ZONE.search(name) is not None
 
 
 def zone_word(name: str) -> str | None:
@@ -104,9 +122,12 @@ def find_columns(
     columns = _chosen_columns(kind, names, {field: chosen[field] for field in chosen.keys() - ignored})
     if has_header:
         columns = _by_name(kind, names, columns, ignored)
-    elif not columns:
+    else:
         fields = kind.layouts.get(len(names), "").split()
-        columns = {field: column for column, field in enumerate(fields) if field not in {"-", *ignored}}
+        layout = {field: column for column, field in enumerate(fields) if field not in {"-", *ignored}}
+        # Latitude and longitude may trade places. Any other choice replaces the whole layout.
+        if columns.keys() <= {"lat", "lon"} and {*columns.values()} == {*map(layout.get, columns)}:
+            columns = layout | columns
     if "point" in chosen and "point" in columns:
         columns = {field: column for field, column in columns.items() if field not in ("lat", "lon")}
     elif {"lat", "lon"} <= columns.keys():
@@ -119,21 +140,24 @@ def find_columns(
 
 
 def missing_column(field: str, names: Sequence[str], has_header: bool, advice: str = "") -> SojournError:
+    if not names:
+        return SojournError("there are no columns: JSON must be objects, one a line or all in one array")
     if not has_header:
-        found, option = f"the {len(names)} columns, which have no header", f"--column {field}=NUMBER"
+        found, option = f"{counted(len(names), 'column')} with no header", f"--column {field}=NUMBER"
     else:
-        found, option = ", ".join(repr(name[:30]) for name in names[:20]) or "none", f"--column {field}=NAME"
+        found, option = ", ".join(repr(name[:30]) for name in names[:20]), f"--column {field}=NAME"
     return SojournError(f"no {field} column among {found}: {advice}name it with {option}")
 
 
 def _chosen_columns(kind: Kind, names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
-    """Every choice must be in the check-in file; the other files take those that they have."""
+    """A choice must be in the file that it is for. The other files take it if they have that name."""
     columns = {}
     folded = [name.casefold() for name in names]
     for field, name in chosen.items():
-        if field in kind.names and name.casefold() in folded and (kind is CHECKINS or not name.isdigit()):
+        is_for_this = kind is CHECKINS or (kind is VENUES and field in PLACE_FIELDS)
+        if field in kind.names and name.casefold() in folded and (is_for_this or not name.isdigit()):
             columns[field] = names.index(name) if name in names else folded.index(name.casefold())
-        elif field in kind.names and kind is CHECKINS:
+        elif field in kind.names and is_for_this:
             raise SojournError(f"--column {field}={name}: there is no such column")
     return columns
 
@@ -174,4 +198,4 @@ def _date_partners(time_name: str) -> str:
 
 def _plain(name: str) -> str:
     """The name without case, punctuation or a unit in brackets."""
-    return re.sub(r"[(\[](?!utc|gmt|local).*?[)\]]|[\W_]", "", name[:100].casefold())
+    return re.sub(rf"{_BRACKETS}|[\W_]", "", name[:100].casefold())

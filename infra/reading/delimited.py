@@ -10,7 +10,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import polars as pl
 
-from sojourn.infra.reading.columns import is_known
+from sojourn.infra.reading.columns import count_known
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
 from sojourn.infra.reading.table import Table
 from sojourn.models.arrays import Ints
@@ -35,6 +35,7 @@ class TextBlock(NamedTuple):
     delimiter: str
     lines: Ints
     records: pl.Series
+    is_cut: bool  # the last record has no line break after it
 
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         too_long = self.records.str.len_bytes() > MAX_RECORD_BYTES
@@ -47,7 +48,13 @@ class TextBlock(NamedTuple):
         picked = {
             field: cell.get(column, null_on_oob=True).str.strip_chars() for field, column in columns.items()
         }
-        checks = [(Fault.TOO_LONG, too_long.to_numpy()), (Fault.EXTRA_CELLS, extra.to_numpy())]
+        cut_short = np.zeros(len(cells), np.bool_)
+        cut_short[-1:] = self.is_cut and len(cells[-1]) < len(self.names)
+        checks = [
+            (Fault.TOO_LONG, too_long.to_numpy()),
+            (Fault.EXTRA_CELLS, extra.to_numpy()),
+            (Fault.CUT_SHORT, cut_short),
+        ]
         return cells.to_frame().select(**picked), checks
 
     def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
@@ -71,17 +78,29 @@ def _read_heading(text: TextIO) -> Heading:
     usual = Counter(map(len, rows.values())).most_common(1)[0][0]
     full = {number: row for number, row in rows.items() if len(row) == usual}
 
-    known = {number: sum(map(is_known, row)) for number, row in rows.items()}
+    body = [number for number, line in lines.items() if not line.startswith("#")] or [0]
+    filled_rows = [number for number, row in full.items() if row.count("") < usual / 2] or [min(full)]
+
+    # A row of data may hold two words such as "user" and "place".
+    known = {number: count_known(row) - _has_numbers(row) for number, row in rows.items()}
     header = max(known, key=known.__getitem__)
     if known[header] >= 2:
-        return Heading(delimiter, rows[header], lines[header], header + 1)
+        # Sorting a file moves its header down, and the rows above it are no title.
+        data = [number for number in filled_rows if number in body and _has_numbers(rows[number])]
+        return Heading(delimiter, rows[header], lines[header], min([header + 1, *data]))
     # Any two words may be a pair of friends, but wider data always has a time or a position.
-    header = next((number for number, row in full.items() if row.count("") < usual / 2), min(full))
-    if usual > 2 and not any(cell.lstrip("+-")[:1].isdigit() for cell in rows[header]):
+    header = filled_rows[0]
+    if usual > 2 and not _has_numbers(rows[header]):
         return Heading(delimiter, rows[header], lines[header], header + 1)
     width = max((column + 1 for row in full.values() for column, cell in enumerate(row) if cell), default=1)
-    comments = next((number for number, line in lines.items() if not line.startswith("#")), 0)
-    return Heading(delimiter, [str(column + 1) for column in range(width)], None, comments)
+    # pandas writes 0, 1, 2 and so on above columns that have no names.
+    is_numbering = usual > 3 and rows[header] == list(map(str, range(usual)))
+    names = [str(column + 1) for column in range(width)]
+    return Heading(delimiter, names, None, header + 1 if is_numbering else body[0])
+
+
+def _has_numbers(row: list[str]) -> bool:
+    return any(cell.lstrip("+-")[:1].isdigit() for cell in row)
 
 
 def _sniff_delimiter(sample: str) -> str:
@@ -100,8 +119,10 @@ def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
         heights = records.str.count_matches("\n", literal=True).to_numpy().astype(np.int64) + 1
         lines = line + np.cumsum(heights) - heights
         data = ~records.str.contains(_FURNITURE) & (records != (heading.header or ""))
-        yield TextBlock(heading.names, heading.delimiter, lines[data.to_numpy()], records.filter(data))
-        # The last record is the empty one after the block's last line break. Alone, it is the file's end.
+        # The last record is what follows the block's last line break. Alone, it is the file's end.
+        yield TextBlock(
+            heading.names, heading.delimiter, lines[data.to_numpy()], records.filter(data), data[-1]
+        )
         if len(records) == 1:
             return
         line = lines[-1]
@@ -113,7 +134,8 @@ def _read_block(text: TextIO) -> str:
     quotes, rest = block.count('"'), ""
     while quotes % 2 and len(rest) < MAX_RECORD_BYTES and (line := text.readline()):
         quotes, rest = quotes + line.count('"'), rest + line
-    return block + rest
+    # Joined files keep their byte-order marks.
+    return (block + rest).replace("\N{BYTE ORDER MARK}", "")
 
 
 def _records(block: str, delimiter: str) -> pl.Series:
@@ -124,7 +146,10 @@ def _records(block: str, delimiter: str) -> pl.Series:
     if '"' not in block:
         return pl.Series([block]).str.split("\n").explode()
     separator = _escaped(delimiter)
-    cell = f'(?: *"(?:[^"]|"")*" *|[^"\\n{separator}][^\\n{separator}]*|)'
+    # Many TSV files use no quoting, so a tab on a later line belongs to another row.
+    later = r'[^"\t]' if delimiter == "\t" else '[^"]'
+    quoted = f'"(?:[^"\\n]|"")*(?:\\n(?:{later}|"")*)?"'
+    cell = f'(?: *{quoted} *|[^"\\n{separator}][^\\n{separator}]*|)'
     record = f"(?:{cell}{separator})*{cell}\\n|.*\\n"
     return pl.Series([block + "\n"]).str.extract_all(record).explode().str.strip_suffix("\n")
 

@@ -62,12 +62,12 @@ def as_text(value: bytes | None) -> str:
 
 
 def is_json(text: Callable[[], TextIO]) -> bool:
-    return re.search(r'(?m)^\s*\{\s*"[^"]|\A\s*\[\s*[{\]]', text().read(1000)) is not None
+    return re.search(r'(?m)^\s*\{\s*"[^"]|\A\s*\[\s*(?:[{\]\["]|\d+,)', text().read(1000)) is not None
 
 
 def json_table(name: str, text: Callable[[], TextIO]) -> Table:
     head = text().read(MAX_RECORD_BYTES).lstrip()
-    if not head.startswith("[") and not re.search(r'"features"\s*:\s*\[', head):
+    if not head.startswith("[") and not re.search(r'"FeatureCollection"|"features"\s*:\s*\[\s*\{', head):
         return Table(name, lambda: _blocks(line.strip().encode() for line in text()))
     try:
         document = msgspec.json.decode(text().read(), type=list[msgspec.Raw] | _FeatureCollection)

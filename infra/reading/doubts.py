@@ -4,19 +4,27 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.localtime import utc_offsets
+from sojourn.infra.localtime import utc_offsets, zones_at
 from sojourn.infra.reading.rules import Fault
 from sojourn.infra.reading.sorting import Sorted, refusal
 from sojourn.infra.reading.table import Table
+from sojourn.infra.reading.values import ROUNDED
+from sojourn.models.arrays import Floats
 from sojourn.models.trajectories import DAY, HOUR
 
 RHYTHM_COLUMNS = ["user_id", "time", "lat", "lon", "utc_offset_minutes"]
 
 _SAMPLE_ROWS = 20_000
+_PLACES_LOOKED_UP = 500
+_TIME = pl.col("time")
 _LOOKALIKES = {
-    "hours of the day": (0, 24),
-    "a spreadsheet's day numbers": (30_000, 60_000),
-    "YYYYMMDD": (19_700_101, 21_000_101),
+    "hours of the day": _TIME <= 24,
+    "a spreadsheet's day numbers": _TIME.is_between(30_000, 60_000),
+    "YYYYMMDD": _TIME.is_between(19_700_101, 21_000_101),
+    "YYYYMMDDhh": _TIME.is_between(1_990_010_100, 2_100_010_100)
+    & (_TIME % 100 < 24)
+    & (_TIME % 10**4 < 3200),
+    "YYYYMMDDhhmm": _TIME.is_between(199_001_010, 210_001_010),  # read as milliseconds
 }
 _NIGHT = 2  # check-ins are rarest in the four hours from this one
 
@@ -39,6 +47,15 @@ def refuse_if_not_utc(zoneless: pl.DataFrame) -> None:
         )
 
 
+def refuse_if_only_dates(zoneless: pl.DataFrame) -> None:
+    """pandas and spreadsheets give a date with no time of day the time 00:00."""
+    if len(zoneless) >= 20 and (zoneless["time"] % DAY == 0).all():
+        raise SojournError(
+            "every time is midnight, so the column seems to hold only dates; choose one with times of day"
+            " with --column timestamp=NAME, or give --timezone UTC to use it"
+        )
+
+
 def refuse_if_swapped(table: Table, rows: Sorted) -> None:
     """Swapped columns give valid positions within 90 degrees of Greenwich, and rejects beyond."""
     swapped = (rows.rejected["reason"] == Fault.SWAPPED.value).sum()
@@ -46,11 +63,51 @@ def refuse_if_swapped(table: Table, rows: Sorted) -> None:
         raise refusal(table, rows, Fault.SWAPPED)
 
 
+def refuse_if_swapped_into_the_sea(table: Table, checkins: pl.DataFrame) -> None:
+    """Swapped, New York lies in Antarctica and Paris in the Indian Ocean."""
+    places = _spread(checkins.select("lat", "lon"), _PLACES_LOOKED_UP).unique()
+    lat, lon = (degrees.to_numpy() for degrees in places)
+    if len(places) < 10 or np.abs(lon).max() > 90:
+        return
+    # Ships stay at sea, but then so do most of their mirror images.
+    if _share_on_land(lat, lon) < 0.5 and _share_on_land(lon, lat) > 0.9:
+        raise SojournError(
+            f"{table.name}: most positions are at sea or in Antarctica, so latitude and longitude seem"
+            " swapped; name or number both with --column lat=COLUMN --column lon=COLUMN"
+        )
+
+
+def refuse_if_offsets_are_reversed(table: Table, checkins: pl.DataFrame) -> None:
+    """JavaScript's getTimezoneOffset counts from local time to UTC."""
+    sample = _spread(checkins.select(RHYTHM_COLUMNS), _PLACES_LOOKED_UP).filter(
+        pl.col("utc_offset_minutes") != 0
+    )
+    if len(sample) < 10:
+        return
+    found = utc_offsets(sample.with_columns(utc_offset_minutes=None))
+    if np.mean(sample["utc_offset_minutes"].to_numpy() == -found) > 0.5:
+        raise SojournError(
+            f"{table.name}: the UTC offsets have the opposite sign to the time zones of the positions;"
+            " ignore them with --column utc_offset_minutes=-"
+        )
+
+
+def refuse_if_ids_are_rounded(table: Table, checkins: pl.DataFrame) -> None:
+    for field in ("user_id", "venue_id"):
+        ids = _spread(checkins.select(field), _SAMPLE_ROWS)[field]
+        if ids.str.contains(ROUNDED).sum() > len(ids) / 2:
+            raise SojournError(
+                f"{table.name}: a spreadsheet has rounded {field} to numbers such as 1.23457E+18, which"
+                " merges different ids; export the file again with that column as text"
+            )
+
+
 def refuse_if_not_epochs(table: Table, checkins: pl.DataFrame) -> None:
     """41002.75 and 20120403 are dates, which as seconds would all fall in 1970."""
-    lookalikes = _LOOKALIKES if table.has_header else _LOOKALIKES | {"ids": (0, 10**8)}
-    for what, (low, high) in lookalikes.items():
-        if len(checkins) and checkins["time"].is_between(low, high).all():
+    lookalikes = _LOOKALIKES if table.has_header else _LOOKALIKES | {"ids": _TIME <= 10**8}
+    times = _spread(checkins.select("time"), _SAMPLE_ROWS)
+    for what, looks_so in lookalikes.items():
+        if len(times.filter(looks_so)) > 0.9 * len(times):
             raise SojournError(
                 f"{table.name}: the times look like {what}, not seconds since 1970; save them as a date and"
                 " a time of day, or choose another column with --column"
@@ -75,3 +132,14 @@ def refuse_if_users_stand_still(table: Table, checkins: pl.DataFrame) -> None:
             f"{table.name}: users keep one position as they move between venues, so the positions are not"
             " the venues'; give the file of venue positions with --venues FILE"
         )
+
+
+def _spread(rows: pl.DataFrame, size: int) -> pl.DataFrame:
+    """At most so many rows, from first to last."""
+    return rows.gather_every(len(rows) // size + 1)
+
+
+def _share_on_land(lat: Floats, lon: Floats) -> float:
+    zones = zones_at(lat, lon)
+    is_land = np.array([not name.startswith(("Etc/", "Antarctica/")) for name in zones.names])
+    return float(is_land[zones.numbers].mean())

@@ -4,12 +4,13 @@ import io
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
+import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.reading.rules import Checks
+from sojourn.infra.reading.rules import Checks, Fault
 from sojourn.infra.reading.table import Table
-from sojourn.models.arrays import Ints
+from sojourn.models.arrays import Bools, Floats, Ints
 
 _BLOCK_ROWS = 1_000_000
 
@@ -29,7 +30,8 @@ class FrameBlock(NamedTuple):
                 raise SojournError(
                     f"the column {cells.name!r} holds {cells.dtype}, not text, numbers or times"
                 )
-        return pl.DataFrame(picked), []
+        ids = [cells for field, cells in picked.items() if field.endswith("_id") and cells.dtype.is_float()]
+        return pl.DataFrame(picked), [(Fault.ROUNDED_ID, _is_rounded(cells.to_numpy())) for cells in ids]
 
     def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
         plain = self.rows[rows, [name for name, kind in self.rows.schema.items() if _is_plain(kind)]]
@@ -49,6 +51,11 @@ def parquet_table(name: str, data: bytes) -> Table:
         return frame_table(name, pl.read_parquet(io.BytesIO(data)))
     except pl.exceptions.PolarsError as error:
         raise SojournError(f"{name}: {str(error).splitlines()[0]}") from None
+
+
+def _is_rounded(ids: Floats) -> Bools:
+    """Past this size a float has lost digits, and two ids may have become one."""
+    return np.greater_equal(np.abs(ids), 2.0 ** (np.finfo(ids.dtype).nmant + 1))
 
 
 def _is_plain(kind: pl.DataType) -> bool:

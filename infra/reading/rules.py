@@ -23,6 +23,8 @@ class Fault(StrEnum):
     NOT_JSON = "the record is not a JSON object"
     WRONG_TYPE = "a field is neither text nor a number"
     EXTRA_CELLS = "the row has more cells than the header"
+    CUT_SHORT = "the file ends in the middle of the row"
+    ROUNDED_ID = "an id is a float too large to hold all its digits"
     NO_USER = "no user id"
     NO_FRIEND = "no friend id"
     NO_VENUE = "no venue id"

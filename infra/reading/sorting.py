@@ -1,5 +1,6 @@
 """Sorts a table's rows into the valid and the rejected, and accounts for every one."""
 
+import re
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.reading.columns import Kind, find_columns
+from sojourn.infra.reading.columns import Kind, find_columns, is_other_header
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault, judge
 from sojourn.infra.reading.table import Block, Table
 from sojourn.infra.records import REJECTED_SCHEMA
@@ -20,9 +21,13 @@ Convert = Callable[[Block, Mapping[str, int]], tuple[pl.DataFrame, Checks]]
 _MOST_THREADS = 4
 # A table that starts with this many rejects and nothing else is not read to its end.
 _HOPELESS_ROWS = 20_000
+_HEADERS_SOUGHT = 100
 _ADVICE = {
     Fault.SWAPPED: "name both with --column lat=NAME --column lon=NAME",
     Fault.BAD_TIME: "a time needs a date and a time of day, or seconds since 1970",
+    Fault.TIME_RANGE: "a number is read as seconds since 1970, so write other times as dates",
+    Fault.NO_VENUE: "to let positions name the venues, give --column venue_id=-",
+    Fault.ROUNDED_ID: "read ids as text, as dtype=str does in pandas",
     Fault.UNLISTED_VENUE: "check that --venues belongs to this data set",
     Fault.POSITION_RANGE: "positions must be in degrees (WGS 84)",
     Fault.EXTRA_CELLS: "a cell that holds the delimiter must be quoted",
@@ -63,7 +68,8 @@ def sort_rows(
 
     def sort(block: Block) -> Sorted:
         try:
-            rows, checks = convert(block, find_columns(kind, block.names, table.has_header, chosen))
+            columns = find_columns(kind, block.names, table.has_header, chosen)
+            rows, checks = convert(block, columns)
         except SojournError as error:
             raise SojournError(f"{table.name}: {error}") from None
         failed, faults = judge(checks)
@@ -71,8 +77,10 @@ def sort_rows(
             return Sorted(rows, REJECTED_SCHEMA.to_frame())
         lines, raw = block.quote(np.flatnonzero(failed))
         sources = f"{table.name}:" + pl.Series(lines).cast(pl.String)
-        rejected = [[fault.value for fault in faults], sources, raw.str.head(MAX_RECORD_BYTES)]
-        return Sorted(rows.filter(~failed), pl.DataFrame(dict(zip(REJECTED_SCHEMA, rejected, strict=True))))
+        fields = [[fault.value for fault in faults], sources, raw.str.head(MAX_RECORD_BYTES)]
+        rejected = pl.DataFrame(dict(zip(REJECTED_SCHEMA, fields, strict=True)))
+        _refuse_if_header_changes(rejected, kind, columns)
+        return Sorted(rows.filter(~failed), rejected)
 
     blocks = [Sorted(empty, REJECTED_SCHEMA.to_frame())]
     for block in overlapped(sort, table.blocks(), min(pl.thread_pool_size(), _MOST_THREADS)):
@@ -83,6 +91,14 @@ def sort_rows(
     if len(rows.rejected) > len(rows.valid):
         raise refusal(table, rows, Fault(next(iter(count_reasons(rows.rejected)))))
     return rows
+
+
+def _refuse_if_header_changes(rejected: pl.DataFrame, kind: Kind, columns: Mapping[str, int]) -> None:
+    """Joined tables may each have their own order of columns. The later headers are among the rejects."""
+    wordy = rejected.filter(~pl.col("raw").str.contains("[0-9]{2}|[{]")).head(_HEADERS_SOUGHT)
+    for source, raw in wordy["source", "raw"].iter_rows():
+        if is_other_header(kind, re.split(r"[,;|\t]", raw[:1000]), columns):
+            raise SojournError(f"{source}: a header with other columns; give each table as a file of its own")
 
 
 def refusal(table: Table, rows: Sorted, fault: Fault) -> SojournError:

@@ -25,7 +25,8 @@ _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "iso-8859-1
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _NOT_READ = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive: save it as CSV, or unpack it",
-    (b"BZh9", b"\xfd7zXZ", b"\x28\xb5\x2f\xfd"): "compressed, but not by gzip: unpack it first",
+    (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "a web page or XML: check what was downloaded",
+    (b"version https://git-lfs",): "a Git LFS pointer: fetch the file with git lfs pull",
 }
 
 
@@ -38,6 +39,8 @@ def open_table(source: Source) -> Table:
             nullcontext(sys.stdin.buffer) if source == "-" else Path(source).expanduser().open("rb") as stream
         ):
             data = _load(stream, name)
+    except IsADirectoryError:
+        raise SojournError(f"{name} is a folder: name the files in it") from None
     except (OSError, EOFError, zlib.error) as error:
         raise SojournError(f"{name}: {getattr(error, 'strerror', None) or error}") from None
     if data.startswith(_PARQUET):
@@ -76,5 +79,5 @@ def _decoder(data: bytes, name: str) -> Callable[[], TextIO]:
     # All of it, since the first accent may be in the last row.
     encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
-        raise SojournError(f"{name} is neither text nor Parquet")
+        raise SojournError(f"{name} is neither text nor Parquet: unpack it, unless it is one gzipped file")
     return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors="backslashreplace")

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.reading.values import places_in, read_numbers
+from sojourn.infra.reading.values import ROUNDED, places_in, read_numbers
 from sojourn.infra.settings import DateOrder
 from sojourn.models.arrays import Bools, Floats
 
@@ -43,7 +43,7 @@ def read_times(cells: pl.Series, ask_order: Callable[[], DateOrder]) -> Times:
     text = cells.cast(pl.String).fill_null("")
     if text.str.contains(":", literal=True).all():
         return _read_spelled(text, ask_order)
-    numbers = epoch_seconds(read_numbers(text))
+    numbers = np.where(text.str.contains(ROUNDED), np.nan, epoch_seconds(read_numbers(text)))
     times = Times(numbers, np.zeros(len(cells), np.bool_))
     rest = np.flatnonzero(np.isnan(numbers))
     with_colons = text.gather(rest).str.replace("T([0-9]{2})([0-9]{2})([0-9]{2})", "T$1:$2:$3")

@@ -5,6 +5,8 @@ import polars as pl
 
 from sojourn.models.arrays import Floats, Ints
 
+# How a spreadsheet saves a long number: 1.33348E+12.
+ROUNDED = r"^[0-9][.,][0-9]{1,5}E\+[0-9]{2}$"
 _POINT = r"(?i)POINT\s*Z?\s*\(\s*(?<lon>[^\s)]+)\s+(?<lat>[^\s)]+)"
 _BINARY_POINT = b"\x01\x01\x00\x00\x00"  # little-endian, two dimensions
 _HOURS_AND_MINUTES = r"^(?:UTC|GMT)?(?<hours>[+-][01]\d|[+-]?\d?\d:):?(?<minutes>[0-5]\d)$"
@@ -15,9 +17,7 @@ def read_ids(cells: pl.Series) -> pl.Series:
     """Ids as text. pandas turns a column of whole numbers with a blank into floats: 7.0 is "7"."""
     if not cells.dtype.is_float():
         return cells.cast(pl.String)
-    # Past this size a float has lost digits, and two ids may have become one.
-    exact = 2.0 ** (np.finfo(cells.to_numpy().dtype).nmant + 1)
-    return cells.set(~(cells.abs() < exact), None).cast(pl.String).str.strip_suffix(".0")
+    return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
 
 
 def read_categories(cells: pl.DataFrame) -> pl.Series:

@@ -60,6 +60,21 @@ def test_a_pandas_column_of_mixed_ids_keeps_them_apart():
     assert sojourn.homes(frame)["user_id"].tolist() == ["007", "7", "9223372036854775809"]
 
 
+@pytest.mark.parametrize("dtype", ["float64", "Float64", "category", "object", "double[pyarrow]"])
+def test_ids_that_pandas_made_floats_are_whole_unless_they_lost_digits(dtype):
+    ids = pd.Series([7.0, 8.0, 9.0, 9.0, None, 2.0**60]).astype(dtype)
+    with pytest.warns(UserWarning, match="2 rows rejected"):
+        homes = sojourn.homes(pd.DataFrame(OBJECTS * 2).assign(user_id=ids))
+    assert homes["user_id"].tolist() == ["7", "8", "9"]
+
+
+def test_two_pandas_columns_with_one_name_are_refused_if_it_is_needed():
+    frame = pd.DataFrame(OBJECTS).assign(note="")
+    assert len(sojourn.homes(frame[[*frame, "note"]])) == 2
+    with pytest.raises(sojourn.SojournError, match="could be lat"):
+        sojourn.homes(frame[[*frame, "lat"]])
+
+
 def test_rejected_rows_are_returned_with_a_warning():
     with pytest.warns(UserWarning, match="first frame:2: no readable latitude"):
         results = sojourn.replay(pd.DataFrame(OBJECTS).assign(lat=[1.0, None, 2.0]))

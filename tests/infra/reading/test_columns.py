@@ -19,6 +19,7 @@ IDS = ["007", "7", "NA", "null", "1e5", "1.50", "9223372036854775809", "=1+1", "
         "userId,Check-in Time,LAT,Long,loc_ID",
         " User ID ,Time (UTC),Latitude (°),Longitude [deg],Place ID",
         "# user,created_at,y,x,spotid",
+        "[user],[check-in time],[latitude],[longitude],[location id]",
     ],
 )
 @pytest.mark.parametrize("step", [1, -1])
@@ -67,6 +68,11 @@ def test_the_utc_column_wins(tmp_path, names):
     assert reading.checkins["time"].to_list() == [ROWS[0][1]]
 
 
+def test_the_time_of_the_visit_wins_over_that_of_the_row(tmp_path):
+    reading = read(tmp_path, "user,lat,lon,created_at,visited_at\nana,48.8,2.3,1433476009,1333476009")
+    assert reading.checkins["time"].to_list() == [1333476009]
+
+
 def test_without_a_venue_id_the_position_names_the_venue(tmp_path):
     text = f"{HEADER}\na,1333476009,48.50,2,x\nb,1333476009,48.5,2.0,y\nb,1333476009,48.5,3,y"
     venues = read(tmp_path, text, columns={"venue_id": "-"}).checkins["venue_id"]
@@ -87,7 +93,7 @@ def test_json_numbers_are_ids_as_spelled(tmp_path):
 def test_a_float_id_is_whole_unless_it_has_lost_digits():
     reading = read_checkins([pl.DataFrame(OBJECTS).with_columns(user_id=pl.Series([7.0, 1e15, 2.0**60]))])
     assert reading.checkins["user_id"].to_list() == ["7", "1000000000000000"]
-    assert rejects_of(reading) == [(3, Fault.NO_USER)]
+    assert rejects_of(reading) == [(3, Fault.ROUNDED_ID)]
 
 
 @pytest.mark.parametrize(
@@ -115,6 +121,13 @@ def test_venue_positions_win_and_unlisted_venues_are_rejected(tmp_path):
     assert reading.checkins["lat", "lon", "category"].rows() == [(10, 20, "Sight"), (30, 40, None)]
     assert rejects_of(reading) == [(4, Fault.UNLISTED_VENUE), (5, Fault.NULL_ISLAND)]
     assert reading.counts.rejected == {Fault.UNLISTED_VENUE: 1}
+
+
+@pytest.mark.parametrize(("header", "lat", "lon"), [("id,east,north\n", "north", "east"), ("", "3", "2")])
+def test_with_a_venue_file_the_chosen_positions_are_its_columns(tmp_path, header, lat, lon):
+    venues = str(save(tmp_path, f"{header}tower,2.2945,48.8584", "venues"))
+    text = "user,venue,time\nana,tower,1333476009"
+    assert rows_of(read(tmp_path, text, venues=venues, columns={"lat": lat, "lon": lon})) == ROWS[:1]
 
 
 def test_rows_without_positions_ask_for_the_venue_file(tmp_path):

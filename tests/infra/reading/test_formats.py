@@ -60,6 +60,11 @@ FORMS = {
     "title": f"Check-ins, spring 2012\nUser:,ana,Date:,today,\n\n{CSV}",
     "excel's separator line": "sep=;\n" + CSV.replace(",", ";"),
     "joined files": f"{HEADER}\n{LINES[0]}\n{HEADER}\n{LINES[1]}\n{LINES[2]}",
+    "joined files with byte-order marks": "".join(f"\ufeff{HEADER}\n{line}\n" for line in LINES),
+    "the same with no headers": "".join(f"\ufeff{line}\n" for line in LINES),
+    "a header sorted among the rows": "\n".join([*LINES[:2], HEADER, LINES[2]]),
+    "pandas' numbers for a header": f"0,1,2,3,4\n{BODY}",
+    "json lines with a key named features": JSON_LINES.replace("}", ', "features": []}'),
     "psql": f"{HEADER}\n-----+-----\n{BODY}\n(3 rows)\n".replace(",", " | "),
     "mysql": "+--+--+\n" + "".join(f"| {line.replace(',', ' | ')} |\n+--+--+\n" for line in [HEADER, *LINES]),
     "gzip": gzip.compress(CSV.encode()),
@@ -119,6 +124,31 @@ def test_a_title_is_not_taken_for_the_header_of_a_file_that_has_none(tmp_path):
     assert rejects_of(reading) == [(1, Fault.NO_VENUE)]
 
 
+def test_a_row_whose_ids_are_names_of_columns_is_not_a_header(tmp_path):
+    reading = read(tmp_path, f"user,1333476009,48.5,2.5,place\n{BODY}")
+    assert rows_of(reading) == [("user", 1333476009, 48.5, 2.5, "place"), *ROWS]
+
+
+def test_a_later_header_stops_the_run_only_if_it_moves_a_column(tmp_path):
+    assert rows_of(read(tmp_path, f"{HEADER}\nUser,Time,Latitude,Longitude,Place\n{BODY}")) == ROWS
+    with pytest.raises(SojournError, match="trace:5: a header with other columns"):
+        read(tmp_path, f"{CSV}user_id,timestamp,lon,lat,venue_id\nana,1333476009,2.2945,48.8584,tower")
+
+
+def test_two_stray_quotes_in_tsv_do_not_swallow_the_rows_between_them(tmp_path):
+    cells = ['"Joe', "Bar", '12"', '"two\nlines"']
+    text = f"{HEADER},category\n" + "".join(f"{LINES[0]},{cell}\n" for cell in cells)
+    assert read(tmp_path, text.replace(",", "\t")).checkins["category"].to_list() == [
+        *cells[:3],
+        "two\nlines",
+    ]
+
+
+def test_the_row_at_which_a_download_broke_off_is_rejected(tmp_path):
+    text = f"{HEADER},category\n{BODY}".removesuffix("era")
+    assert rejects_of(read(tmp_path, text)) == [(4, Fault.CUT_SHORT)]
+
+
 def test_a_column_that_is_mostly_empty_still_counts_without_a_header(tmp_path):
     reading = read(tmp_path, f"{LINES[0]},\n{LINES[1]},\n{LINES[2]},Theatre\n")
     assert reading.checkins["category"].to_list() == [None, None, "Theatre"]
@@ -146,6 +176,10 @@ def test_a_feature_that_is_not_a_point_is_rejected(tmp_path):
 REFUSED = {
     "ended before": gzip.compress(CSV.encode())[:-20],
     "save it as CSV": b"PK\x03\x04" + bytes(100),
+    "a web page": "<!DOCTYPE html>\n<html><body>Sign in</body></html>",
+    "git lfs pull": "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n",
+    "JSON must be objects": json.dumps(ROWS),
+    "JSON is malformed": "\n".join(map(json.dumps, ROWS)),
     "neither text nor Parquet": bytes(range(256)) * 10,
     "longer than 4 MiB": gzip.compress(b"x" * 9_000_000),
     "truncated": json.dumps(OBJECTS)[:-9],
@@ -163,3 +197,8 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, cause):
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SojournError, match="absent: No such file"):
         read_checkins([tmp_path / "absent"])
+
+
+def test_a_folder_is_refused(tmp_path):
+    with pytest.raises(SojournError, match="is a folder: name the files in it"):
+        read_checkins([tmp_path])

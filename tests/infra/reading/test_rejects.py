@@ -47,6 +47,29 @@ def test_swapped_columns_are_refused_even_when_most_positions_pass(tmp_path):
         read(tmp_path, f"{HEADER}\n" + paris * 90 + f"{BAD_ROWS[Fault.SWAPPED]}\n" * 10)
 
 
+def walk(first, second):
+    """Ten check-ins with no header, about these two coordinates."""
+    return "".join(f"u,133347600{n},{first}{n},{second}{n},{n}\n" for n in range(10))
+
+
+@pytest.mark.parametrize(("lat", "lon"), [(40.7, -73.9), (48.8, 2.3), (51.5, -0.1), (-23.5, -46.6)])
+def test_swapped_positions_that_are_all_in_range_are_refused_until_they_are_named(tmp_path, lat, lon):
+    with pytest.raises(SojournError, match="at sea or in Antarctica"):
+        read(tmp_path, walk(lon, lat))
+    named = read(tmp_path, walk(lon, lat), columns={"lat": "4", "lon": "3"})
+    assert rows_of(named) == rows_of(read(tmp_path, walk(lat, lon)))
+    assert read(tmp_path, walk(lon, lat), columns={"lat": "3", "lon": "4"}).counts.used == 10
+
+
+def test_a_voyage_is_not_taken_for_swapped_columns(tmp_path):
+    assert read(tmp_path, walk(40.1, -40.1)).counts.used == 10
+
+
+def test_ids_that_a_spreadsheet_has_rounded_are_refused(tmp_path):
+    with pytest.raises(SojournError, match="rounded user_id"):
+        read(tmp_path, CSV.replace("ana", "1.23457E+18"))
+
+
 def test_positions_that_follow_the_user_ask_for_the_venue_file(tmp_path):
     rows = [f"{user},133347600{venue},4{user},2,{venue}" for user in range(6) for venue in range(3)]
     with pytest.raises(SojournError, match="--venues"):

@@ -75,6 +75,7 @@ def test_each_spelling_gives_the_same_second(tmp_path, stamp):
         "2012-04-03 18:00 AM",
         "2012-04-03 18:00:09 CST",
         "2012-04-03 18:00:09+99:00",
+        "1.33348E+12",
     ],
 )
 def test_a_time_that_is_partial_or_impossible_is_rejected(tmp_path, stamp):
@@ -142,7 +143,7 @@ def test_typed_columns_give_the_same_second():
     assert read_checkins(frames).checkins["time"].to_list() == [MOMENT] * 3
 
 
-@pytest.mark.parametrize("number", ["41002.75", "20120403", "18"])
+@pytest.mark.parametrize("number", ["41002.75", "20120403", "2012040318", "201204031800", "18"])
 def test_numbers_that_are_not_epochs_are_refused(tmp_path, number):
     with pytest.raises(SojournError, match="not seconds since 1970"):
         read(tmp_path, table(number))
@@ -157,6 +158,29 @@ def test_the_zone_applies_only_to_times_that_have_none(tmp_path, zone, hours):
 def test_a_column_named_local_is_local_by_the_offset_else_the_position(tmp_path):
     text = table("2012-04-03 18:00:09;", "2012-04-03 18:00:09;60", name="local_time;utc_offset_minutes")
     assert times(tmp_path, text) == [MOMENT - 9 * HOUR, MOMENT - HOUR]
+
+
+@pytest.mark.parametrize("name", ["Time (JST)", "time [UTC+9]"])
+def test_a_column_that_names_another_zone_asks_for_the_flag(tmp_path, name):
+    text = table("2012-04-04 03:00:09", name=name)
+    with pytest.raises(SojournError, match="is not in UTC: give --timezone"):
+        read(tmp_path, text)
+    assert times(tmp_path, text, timezone="Asia/Tokyo") == [MOMENT]
+
+
+def test_dates_that_were_padded_with_midnight_are_refused(tmp_path):
+    text = table(*(f"2012-04-{day} 00:00:00" for day in range(10, 30)))
+    with pytest.raises(SojournError, match="only dates"):
+        read(tmp_path, text)
+    assert len(times(tmp_path, text, timezone="UTC")) == 20
+
+
+def test_offsets_with_the_sign_reversed_are_refused(tmp_path):
+    text = table(*[f"{MOMENT};-540"] * 10, name="time;timezoneOffset")
+    with pytest.raises(SojournError, match="--column utc_offset_minutes=-"):
+        read(tmp_path, text)
+    assert read(tmp_path, text, columns={"utc_offset_minutes": "-"}).counts.used == 10
+    assert read(tmp_path, text.replace("-540", "540")).counts.used == 10
 
 
 def test_an_unknown_zone_is_refused():
