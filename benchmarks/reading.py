@@ -48,7 +48,7 @@ def timed(work):
 
 
 def time_file(checkins, write, path):
-    write(checkins.head(1000), path)
+    write(checkins.gather_every(100), path)
     read_checkins([path])
     write(checkins, path)
     reading, seconds, cpu_seconds = timed(lambda: read_checkins([path]))
