@@ -94,10 +94,10 @@ class Refits:
         child = await asyncio.create_subprocess_exec(*REFIT_COMMAND, stdin=PIPE, stdout=PIPE, process_group=0)
         assert child.stdin
         assert child.stdout
+        child.stdin.write(msgspec.json.encode(Order(self._store.settings, self._method, token)) + b"\n")
         log.info("refit: started as process %d", child.pid)
         ended, deadline = asyncio.create_task(child.wait()), time.monotonic() + _LONGEST_REFIT_SECONDS
         try:
-            child.stdin.write(msgspec.json.encode(Order(self._store.settings, self._method, token)) + b"\n")
             while not ended.done() and time.monotonic() < deadline:
                 await self._lease.reacquire()
                 await asyncio.wait([ended], timeout=self._settings.session_seconds / 4)

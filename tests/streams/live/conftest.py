@@ -26,7 +26,7 @@ def deploy(own, prefix, tmp_path):
     made = []
 
     def deploy(services, **settings):
-        made.append(own(Deployment(services, prefix, tmp_path, **QUICK | settings)))
+        made.append(own(Deployment(services, f"{prefix}-{len(made)}", tmp_path, **QUICK | settings)))
         return made[-1]
 
     yield deploy

@@ -1,9 +1,13 @@
+import asyncio
 import json
 import time
 
 import cramjam
 
-from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.kafka.clients import open_producer
+from sojourn.infra.kafka.forgotten import Forgotten, announce
+from sojourn.infra.kafka.reader import open_reader
+from sojourn.infra.kafka.topics import Topic, ensure_topics
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, wander
@@ -70,6 +74,19 @@ def test_a_forgotten_user_stays_forgotten_through_repeats_restores_and_rebuilds(
     live.send(afresh)
     live.settle()
     assert live.state() == expected_state(OTHERS + afresh)
+
+
+def test_a_second_request_never_forgets_less_than_the_first(live):
+    async def requests():
+        await ensure_topics(live.settings, [Topic.FORGOTTEN])
+        async with open_producer(live.settings) as producer, open_reader(live.settings) as reader:
+            await announce(producer, key(USER), through=2000)
+            await announce(producer, key(USER), through=1000)
+            await (forgotten := Forgotten()).refresh(reader)
+            return forgotten.since(0)
+
+    assert asyncio.run(requests()) == [(key(USER), 2000)]
+    assert len({record.key for record in live.records(Topic.FORGOTTEN)}) == 2  # so compaction keeps both
 
 
 def test_retention_erases_old_checkins_and_turns_their_repeats_away(live):

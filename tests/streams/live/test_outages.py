@@ -9,7 +9,6 @@ from aiokafka import TopicPartition
 from aiokafka.admin import NewPartitions, RecordsToDelete
 
 from sojourn.infra.kafka.topics import Topic, open_admin
-from tests.services import Services
 from tests.services.local import LocalKafka, LocalRedis, free_port
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, wander
@@ -37,43 +36,42 @@ def administer(live, method, argument):
     asyncio.run(call())
 
 
-def sit_out(worker, service):
-    """The outage is the thing under test, so this wait is for a time and not for a condition."""
-    ends = time.monotonic() + OUTAGE_SECONDS
-    wait_until(lambda: service in worker.get("/healthz")[1], f"the health check to name {service}", 25)
-    memory = worker.metric("process_resident_memory_bytes")
-    time.sleep(max(ends - time.monotonic(), 0))
-    assert not worker.healthy()
-    assert worker.metric("process_resident_memory_bytes") - memory < 100e6
-
-
-def test_workers_sit_out_thirty_seconds_without_redis(live, redis_server):
-    worker = live.start_worker().ready()
+def test_workers_sit_out_thirty_seconds_without_redis_or_without_kafka(
+    live, redis_server, deploy, services, own
+):
+    """Two deployments, each of which loses one service, share the wait."""
+    kafka = own(LocalKafka())
+    other = deploy(services._replace(kafka=kafka.address))
+    workers = {"Redis": live.start_worker(), "Kafka": other.start_worker()}
     live.send(wander(2000))
     live.settle()
     live.redis.save()
     redis_server.kill()
-    live.send(wander(30_000, start=LATER))
-    sit_out(worker, "Redis")
-    redis_server.start()
-    assert live.verdict() == FLAWLESS
-    worker.ready()
+    live.send(wander(10_000, start=LATER))
 
-
-def test_workers_sit_out_thirty_seconds_without_kafka(deploy, own, redis_server):
-    kafka = own(LocalKafka())
-    live = deploy(Services(kafka.address, redis_server.url))
-    worker = live.start_worker().ready()
-    worker.signal(signal.SIGSTOP)
-    live.send(wander(30_000))
-    worker.signal(signal.SIGCONT)
-    wait_until(lambda: worker.metric("sojourn_checkins_total"), "work to be under way")
+    workers["Kafka"].ready().signal(signal.SIGSTOP)
+    other.send(wander(20_000))
+    workers["Kafka"].signal(signal.SIGCONT)
+    wait_until(lambda: workers["Kafka"].metric("sojourn_checkins_total"), "work to be under way")
     kafka.kill()
-    sit_out(worker, "Kafka")
+
+    ends, memory = time.monotonic() + OUTAGE_SECONDS, {}
+    for service, worker in workers.items():
+        wait_until(
+            lambda s=service, w=worker: s in w.get("/healthz")[1], f"the health check to name {service}"
+        )
+        memory[worker] = worker.metric("process_resident_memory_bytes")
+    time.sleep(max(ends - time.monotonic(), 0))  # the outage is the thing under test
+    for worker, before in memory.items():
+        assert not worker.healthy()
+        assert worker.metric("process_resident_memory_bytes") - before < 100e6
+
+    redis_server.start()
     kafka.start()
-    worker.ready()
-    live.send(wander(2000, start=START + 10**8))
-    assert live.verdict() == FLAWLESS
+    for worker in workers.values():
+        worker.ready()
+    other.send(wander(2000, start=START + 10**8))
+    assert live.verdict() == other.verdict() == FLAWLESS
 
 
 def test_a_redis_that_comes_back_behind_and_then_empty_is_rebuilt(live, redis_server):

@@ -10,24 +10,30 @@ from importlib.resources import files
 from itertools import pairwise
 
 import numpy as np
+import polars as pl
 import pytest
 import redis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from sojourn.infra.arrays import dump_arrays
+from sojourn.infra.reading import decode_checkins
+from sojourn.infra.records import gap_ids
 from sojourn.infra.settings import EngineSettings, ServiceSettings
 from sojourn.infra.store import queries
 from sojourn.infra.store.erasure import expire
+from sojourn.infra.trace import build_trace
 from sojourn.infra.weights import shipped
 from sojourn.models.fused.model import Weights
 from sojourn.models.trajectories import HISTORY
 from sojourn.streams import engine
 from sojourn.streams.live.recipe import recipe_of
-from tests.streams.live.deployment import START, wander
+from sojourn.streams.replay import Replay
+from tests.streams.live.deployment import START, encode, wander
 from tests.streams.live.direct import open_direct
 from tests.streams.live.verifier import FLAWLESS, expected_state, key, open_gaps, stored_state, verify
 
+EVERY_GAP = EngineSettings(all_gaps=True)
 checkins = st.tuples(st.sampled_from("abc"), st.integers(START, START + 9), st.sampled_from("xyz"))
 
 
@@ -91,6 +97,16 @@ def test_only_the_gaps_that_were_emitted_are_retracted(play):
     assert retracted
     assert all(told[gap] == 2 for gap in retracted)
     assert verify(trace, state, gaps, predictions, all_gaps=False) == FLAWLESS
+
+
+def test_a_venue_that_moves_keeps_the_ids_of_replay_and_the_positions_that_were_sent(play):
+    trace = [("ann", START + 9000 * n, "vw"[n % 2]) for n in range(6)]
+    frame = decode_checkins([encode(*checkin) for checkin in trace], 2 * START).valid
+    frame = frame.with_columns(lat=pl.Series([48.1, 48.2, 48.3, 48.4, 48.5, 48.6]))
+    live = list(map(json.loads, play(lambda direct: direct.take_frame(frame))[1]))
+    replayed = [batch.findings.pairs for batch in Replay(build_trace(frame), EVERY_GAP).batches()]
+    assert [gap["id"] for gap in live] == [each for pairs in replayed for each in gap_ids(pairs)]
+    assert [gap["to"]["lat"] for gap in live] == frame["lat"][1:].to_list()
 
 
 def test_a_very_late_checkin_is_judged_as_if_it_had_come_in_time(play):

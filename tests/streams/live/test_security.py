@@ -1,6 +1,7 @@
 """TLS, SASL and passwords, against real servers."""
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -63,16 +64,19 @@ def test_a_worker_runs_over_tls_with_passwords_and_no_message_shows_one(own, dep
     worker.kill()
 
     by_certificate = {"kafka": mutual, "kafka_username": None, "kafka_password": None}
-    assert live.run("status", kafka_mechanism="PLAIN").returncode == 0
-    assert live.run("status", kafka_cert_file=pem, **by_certificate).returncode == 0
-    for service, mistake in [
+    logins = [{"kafka_mechanism": "PLAIN"}, {"kafka_cert_file": pem, **by_certificate}]
+    mistakes = [
         ("Kafka", {"kafka_password": "wrong-horse"}),
         ("Kafka", {"kafka_ca_file": None, "kafka_tls": True}),
         ("Kafka", by_certificate),
         ("Redis", {"redis": url.replace(PASSWORD, "wrong-horse")}),
         ("Redis", {"redis": url.partition("?")[0]}),
         ("--redis", {"redis": url.replace(PASSWORD, "slashed/horse")}),
-    ]:
-        [line] = live.run("status", **mistake).stderr.splitlines()
+    ]
+    with ThreadPoolExecutor(3) as pool:
+        refusals = [(service, pool.submit(live.run, "status", **mistake)) for service, mistake in mistakes]
+        assert [live.run("status", **login).returncode for login in logins] == [0, 0]
+    for service, refusal in refusals:
+        [line] = refusal.result().stderr.splitlines()
         assert service in line
         assert "horse" not in line
