@@ -4,6 +4,7 @@ import argparse
 import sys
 import time
 import uuid
+from datetime import datetime
 
 import numpy as np
 
@@ -42,10 +43,18 @@ def latencies(site, path, queries):
     return (1000 * np.percentile(seconds, [50, 99, 100])).tolist()
 
 
+def with_a_gap_open(site, user_id):
+    """The query of a user's page that also ranks their latest gap. Other routes ignore `gap`."""
+    gaps = site.get("/v1/gaps", user_id=user_id, limit=1)["items"]
+    end = int(datetime.fromisoformat(gaps[0]["to"]["timestamp"]).timestamp()) if gaps else -1
+    return {"user_id": user_id, "gap": end}
+
+
 def measure(site, checkins, requests):
     """Ids are drawn by check-in, so busy users and venues, which cost the most, come up the most."""
     drawn = checkins.sample(requests, with_replacement=True, seed=0)
     users, venues = drawn.select("user_id").to_dicts(), drawn.select("venue_id").to_dicts()
+    users = [with_a_gap_open(site, **user) for user in users]
     user, its_checkins = checkins["user_id"].value_counts(sort=True).row(0)
     venue, visitors = checkins.unique(["user_id", "venue_id"])["venue_id"].value_counts(sort=True).row(0)
     return [
@@ -54,7 +63,7 @@ def measure(site, checkins, requests):
         *((path, *latencies(site, path, [{}] * requests)) for path in ("/v1/alerts", "/page/overview")),
         (
             f"/page/user, the busiest ({its_checkins:,} check-ins)",
-            *latencies(site, "/page/user", [{"user_id": user}] * requests),
+            *latencies(site, "/page/user", [with_a_gap_open(site, user)] * requests),
         ),
         (
             f"/v1/venue, the most popular ({visitors:,} visitors)",

@@ -8,11 +8,12 @@ from fastapi import APIRouter, Response
 from sojourn.infra.ids import Naming
 from sojourn.infra.store import queries
 from sojourn.infra.store.gaps import OpenGaps
-from sojourn.models.findings import Pairs, Verdicts
+from sojourn.models.arrays import Bools
+from sojourn.models.findings import Pairs, Predictions, Ranking, Verdicts
 from sojourn.models.trajectories import CHECKIN
 from sojourn.web.columns import Document, to_json
 from sojourn.web.server.backend import Current, TheBackend
-from sojourn.web.server.reads import MOST_ALERTS, Id, alerts, read_home
+from sojourn.web.server.reads import MOST_ALERTS, alerts, read_home
 from sojourn.web.server.windows import Window, read_window
 from sojourn.web.views import MOST_RANKED, Gaps, PairFinder, Subjects, chart_view, city_view, user_views
 
@@ -52,8 +53,11 @@ async def city(backend: TheBackend) -> Response:
 
 
 @router.get("/user")
-async def user(backend: TheBackend, user_id: Id) -> Response:
-    """Null for an unknown user: a browser would log a 404 as an error."""
+async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
+    """Only a gap that closes at the time `gap` is ranked, since a user may have hundreds.
+
+    Null for an unknown user: a browser would log a 404 as an error.
+    """
     store, current = backend.store, backend.current
     window = await read_window(store, user_id)
     if not window.total:
@@ -63,7 +67,7 @@ async def user(backend: TheBackend, user_id: Id) -> Response:
         read_home(backend, user_id),
         window.venue_naming(store, current.published),
     )
-    return _json(await _user_view(current, window, found, home, venues))
+    return _json(await _user_view(current, window, found, gap, home, venues))
 
 
 async def warm_up(current: Current) -> None:
@@ -71,19 +75,27 @@ async def warm_up(current: Current) -> None:
     window = Window("nobody", np.zeros(1, CHECKIN), np.zeros(0, CHECKIN), 1)
     pairs = Pairs(np.empty(0, np.uint64), window.earlier, window.earlier)
     verdicts = Verdicts(np.empty(0), np.empty(0), np.empty(0, np.bool_))
-    await _user_view(current, window, OpenGaps(pairs, verdicts, []), None, window.user_naming())
+    await _user_view(current, window, OpenGaps(pairs, verdicts, []), -1, None, window.user_naming())
 
 
 async def _user_view(
-    current: Current, window: Window, found: OpenGaps, home: Document | None, venues: Naming
+    current: Current, window: Window, found: OpenGaps, gap_end: int, home: Document | None, venues: Naming
 ) -> Document:
     pairs, verdicts, _ = found
     trajectories, alert = window.trajectories(), verdicts.alert
     closing = PairFinder(trajectories).closing_rows(pairs)[alert]
-    predictions = await window.predict(current.published, closing, MOST_RANKED)
+    chosen = window.checkins["time"][closing] == gap_end
+    ranked = await window.predict(current.published, closing[chosen], MOST_RANKED)
+    predictions = Predictions(*(_among_blanks(ranking, chosen) for ranking in ranked))
     gaps = Gaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
     subjects = Subjects([window.user_id], np.array([window.total]), [home], trajectories, gaps)
     return await asyncio.to_thread(user_views, subjects, current.surroundings, venues)
+
+
+def _among_blanks(ranking: Ranking, chosen: Bools) -> Ranking:
+    every = Ranking.blank(len(chosen), MOST_RANKED)
+    every.sizes[chosen], every.suggestions[chosen] = ranking
+    return every
 
 
 def _json(document: Document | None) -> Response:

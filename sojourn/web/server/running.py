@@ -1,6 +1,7 @@
 """Runs the server until it is told to stop."""
 
 import asyncio
+import gc
 import secrets
 import signal
 import socket
@@ -52,6 +53,7 @@ async def serve(services: ServiceSettings, settings: ServerSettings, page: PageS
             await backend.take_snapshot()
             await warm_up(backend.current)
             server = _Server(backend, token, page)
+            gc.freeze()  # or each full collection walks all that was imported, while a request waits
             # uvicorn raises the signal again once it has drained, which by default would kill us.
             signal.signal(signal.SIGTERM, server.handle_exit)
             print(f"Open {_address(listener)}" + ("" if settings.token else f"#token={token}"), flush=True)

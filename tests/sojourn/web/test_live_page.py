@@ -27,6 +27,22 @@ def test_a_new_alert_reaches_the_list_and_the_open_user_with_no_error_or_outside
     assert (tab.locator("img, b").count(), tab.title(), tab.errors) == (0, "Sojourn", [])
 
 
+def test_a_gap_opened_in_the_panel_is_ranked_as_in_the_api_and_can_be_linked_to(tab, site):
+    site.add(routine("browsed", 12))
+    site.home("browsed")
+    tab.goto(site.link)
+    tab.get_by_role("searchbox").fill("browsed")
+    tab.keyboard.press("Enter")
+    tab.locator("#gaps > li > button").nth(2).click()
+    ranked = site.get("/v1/gaps", user_id="browsed")["items"][2]["prediction"]["venues"]
+    shown = tab.locator("#gaps > li:nth-child(3).open .ranking .id")
+    expect(shown).to_have_text([entry["venue_id"] for entry in ranked])
+    tab.reload()
+    expect(shown).to_have_count(len(ranked))
+    assert ranked
+    assert tab.errors == []
+
+
 def test_a_forgotten_user_leaves_the_open_page(tab, site):
     site.add(routine("leaver", 5))
     tab.goto(site.link)

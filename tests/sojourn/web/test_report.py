@@ -1,7 +1,7 @@
 import json
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from urllib.parse import urlencode
+from urllib.parse import quote_plus, urlencode
 
 import numpy as np
 import polars as pl
@@ -129,7 +129,7 @@ def test_a_phone_needs_no_sideways_scrolling_even_for_a_long_id(tab, write_repor
 
 def test_a_phone_shows_the_gap_that_was_picked_however_far_down_its_list(tab, write_report):
     tab.set_viewport_size({"width": 390, "height": 800})
-    tab.goto(f"{link(write_report()[0], 'ada')}&gap={START + 5 * 3600}")
+    tab.goto(f"{link(write_report()[0], 'ada')}&gap={START + 5 * 3600}&venue={quote_plus(MARKUP)}")
     expect(tab.locator("#gaps > li:last-child.open > button")).to_be_in_viewport()
 
 

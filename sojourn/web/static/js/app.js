@@ -1,4 +1,4 @@
-// Starts the page. The address says what is open: `#user=ID`, and `&gap=` with a gap's closing time.
+// Starts the page. The address says what is open: `#user=ID`, and a gap's closing `&gap=TIME&venue=ID`.
 
 const REFRESH_MS = 2000;
 const CHART_SLACK = 0.001; // a smaller change in the alerts hardly moves a bar
@@ -8,7 +8,7 @@ const data = JSON.parse(byId("data").textContent, reviveColumn);
 const source = data.report ? new ReportSource(data.report) : new LiveSource();
 const cityMap = new CityMap(data.settings);
 const lists = new Lists(source.live, (alerts) => cityMap.showAlerts(alerts));
-const userView = new UserView(cityMap);
+const userView = new UserView(cityMap, openGap);
 const shown = { overview: null, model: null, charted: 0, user: null, hash: "" };
 
 const place = () => new URLSearchParams(location.hash.slice(1));
@@ -58,30 +58,39 @@ async function loadOverview() {
 // What has to change before an open user is drawn again.
 const versionOf = (user) => JSON.stringify([user?.checkins, user?.home]);
 
-async function openPlace() {
-  const [hash, id, gapEnd] = [location.hash, place().get("user"), Number(place().get("gap"))];
-  const user = id ? await source.user(id) : null;
-  if (hash !== location.hash) return;
-  if (user) userView.show(user, gapEnd);
+// Shows what the address names, with `draw` if that is a user. False if the address has changed meanwhile.
+async function showPlace(draw) {
+  const [hash, { user: id, gap, venue }] = [location.hash, Object.fromEntries(place())];
+  const gapEnd = /^\d{1,10}$/.test(gap) ? Number(gap) : undefined;
+  const user = id ? await source.user(id, gapEnd) : null;
+  if (hash !== location.hash) return false;
+  if (user) draw(user, user.gaps.find(({ to }) => to.time === gapEnd && to.venue.id === venue));
   else if (id) userView.showMissing(id, source.absent);
   else userView.hide();
   lists.markCurrent();
-  if (id) byId("user-id").focus({ preventScroll: true });
-  else if (shown.hash) lists.focus(shown.hash);
-  if (id) scrollTo(0, 0);
   Object.assign(shown, { hash, user: versionOf(user) });
+  return true;
+}
+
+async function openPlace() {
+  const left = shown.hash;
+  if (!(await showPlace((user, gap) => userView.show(user, gap)))) return;
+  if (place().get("user")) {
+    byId("user-id").focus({ preventScroll: true });
+    scrollTo(0, 0);
+  } else if (left) lists.focus(left);
+}
+
+// Going from gap to gap adds nothing to the browser's history.
+function openGap(gapPlace) {
+  history.replaceState(null, "", linkTo(gapPlace));
+  return attempt(() => showPlace((user, gap) => userView.toggle(user, gap)));
 }
 
 async function refresh() {
   const changed = await loadOverview();
-  const [hash, id] = [location.hash, place().get("user")];
-  if (hash !== shown.hash) return openPlace();
-  if (!changed || !id) return;
-  const user = await source.user(id);
-  if (hash !== location.hash || versionOf(user) === shown.user) return;
-  shown.user = versionOf(user);
-  if (user) userView.update(user);
-  else userView.showMissing(id, source.absent);
+  if (location.hash !== shown.hash) await openPlace();
+  else if (changed) await showPlace((user, gap) => versionOf(user) !== shown.user && userView.update(user, gap));
 }
 
 async function run() {

@@ -7,7 +7,7 @@ function listRow(place, title, detail, value) {
   return html("li", {}, link);
 }
 
-const placeOf = ({ user, end }) => ({ user, gap: end });
+const placeOf = ({ user, end, venue }) => ({ user, gap: end, venue });
 const alertDetail = ({ start, end }) => `${formatDuration(end - start)} gap · ${formatMoment(end)} UTC`;
 
 function alertRow(alert) {
@@ -57,7 +57,9 @@ class Lists {
 
   focus(hash) {
     const links = [...byId("list").querySelectorAll("a")];
-    (links.find((link) => link.hash === hash) ?? byId("query")).focus({ preventScroll: true });
+    const userOf = (hash) => hash.split("&")[0];
+    const link = links.find((link) => link.hash === hash) ?? links.find((link) => userOf(link.hash) === userOf(hash));
+    (link ?? byId("query")).focus({ preventScroll: true });
   }
 
   #draw(length) {

@@ -106,8 +106,11 @@ class CityMap {
     this.#fit(L.latLng(lat, lon).toBounds(3000 * Math.min(radius_km, WIDEST_HOME_KM)));
   }
 
+  // A gap that is a flight shows only the city of its best guess.
   fitGap(gap, ranking) {
-    this.#fit(L.latLngBounds(positionsOf([gap.from, gap.to, ...ranking])));
+    const positions = positionsOf([...ranking, gap.to, gap.from]);
+    const best = L.latLng(positions[0]);
+    this.#fit(L.latLngBounds(positions.filter((position) => best.distanceTo(position) < 2 * CITY_METRES)));
   }
 
   #draw(group, layers) {

@@ -1,4 +1,5 @@
-// The page's two sources of data, with one interface: `overview()`, `chart()`, `city()` and `user(id)`.
+// The page's two sources of data, with one interface: `overview()`, `chart()`, `city()` and `user(id, gapEnd)`.
+// Only the gap that closes at `gapEnd` is sure to have its rankings.
 
 class ReportSource {
   live = false;
@@ -39,6 +40,7 @@ class LiveSource {
       user: gap.user_id,
       start: Date.parse(gap.from.timestamp) / 1000,
       end: Date.parse(gap.to.timestamp) / 1000,
+      venue: gap.to.venue_id,
       position: [gap.to.lat, gap.to.lon],
       probability: gap.probability,
     }));
@@ -55,8 +57,8 @@ class LiveSource {
     return this.#get("page/city");
   }
 
-  async user(id) {
-    const views = await this.#get(`page/user?${new URLSearchParams({ user_id: id })}`);
+  async user(id, gapEnd = -1) {
+    const views = await this.#get(`page/user?${new URLSearchParams({ user_id: id, gap: gapEnd })}`);
     return views && readUser(views, 0);
   }
 

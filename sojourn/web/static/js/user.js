@@ -9,26 +9,35 @@ class UserView {
     venue: (venue) => this.map.highlight(venue),
     checkin: (checkin) => this.#showCheckin(checkin),
     ranking: (gap, ranking) => this.#showRanking(gap, ranking),
-    open: (gap) => this.#toggle(gap),
+    open: (gap) => this.onGap({ user: this.#user.id, ...(gap && { gap: gap.to.time, venue: gap.to.venue.id }) }),
   };
 
-  constructor(map) {
+  constructor(map, onGap) {
     this.map = map;
+    this.onGap = onGap;
   }
 
-  // `gapEnd` is the closing time of the gap to open, if any.
-  show(user, gapEnd) {
-    if (gapEnd) byId("show-gaps").checked = true;
-    this.#draw(user, gapEnd);
+  show(user, gap) {
+    if (gap) byId("show-gaps").checked = true;
+    this.#draw(user, gap);
     this.#fitMap();
     byId("user-parts").scrollTop = byId("gaps").querySelector(".open")?.offsetTop ?? 0;
   }
 
   // Newer data on the same user. The map stays where it is.
-  update(user) {
+  update(user, gap) {
     const hadFocus = byId("gaps").contains(document.activeElement);
-    this.#draw(user, this.#gap?.to.time);
+    this.#draw(user, gap);
     if (hadFocus) (byId("gaps").querySelector(".open > button") ?? byId("show-gaps")).focus({ preventScroll: true });
+  }
+
+  // Opens a gap from the panel, or closes the open one.
+  toggle(user, gap) {
+    const end = (gap ?? this.#gap)?.to.time;
+    this.#draw(user, gap);
+    this.#fitMap();
+    const item = user.gaps.toReversed().findIndex((one) => (gap ? one === gap : one.to.time === end));
+    byId("gaps").children[item]?.firstChild.focus();
   }
 
   showMissing(id, explanation) {
@@ -49,13 +58,13 @@ class UserView {
     byId("user-summary").textContent = summary;
   }
 
-  #draw(user, gapEnd) {
+  #draw(user, gap) {
     this.#frame(user.id, userSummary(user), user);
     this.map.showUser(user, this.#actions.checkin);
     this.#timeline.show(user);
     byId("home").replaceChildren(...homePart(user, this.#actions));
     byId("exposure").replaceChildren(...exposurePart(user, this.#actions));
-    this.#open(user.gaps.find((gap) => gap.to.time === gapEnd));
+    this.#open(gap);
   }
 
   #open(gap) {
@@ -64,13 +73,6 @@ class UserView {
     this.map.showGap(gap, gap?.venues);
     this.#timeline.showGap(gap);
     this.#timeline.showCheckin(gap?.from ?? this.#user.trajectory.at(-1));
-  }
-
-  #toggle(gap) {
-    const item = this.#user.gaps.toReversed().indexOf(gap ?? this.#gap);
-    this.#open(gap);
-    this.#fitMap();
-    byId("gaps").children[item].firstChild.focus();
   }
 
   #fitMap() {

@@ -75,6 +75,7 @@ function readAlerts({ users, checkins, gaps, venues }) {
       user: id,
       start: checkins.time[gaps.closing[row] - 1],
       end: checkins.time[gaps.closing[row]],
+      venue: venues.id[checkins.venue[gaps.closing[row]]],
       position: readPosition(venues, checkins.venue[gaps.closing[row]]),
       probability: gaps.probability[row],
     })),
