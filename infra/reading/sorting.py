@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -19,8 +20,8 @@ from sojourn.infra.wording import counted
 Convert = Callable[[Block, Mapping[str, int]], tuple[pl.DataFrame, Checks]]
 
 _MOST_THREADS = 4
-# A table that starts with this many rejects and nothing else is not read to its end.
-_HOPELESS_ROWS = 20_000
+# A table that starts with this many rejects, and hardly anything else, is not read to its end.
+_HOPELESS_ROWS = 10_000
 _HEADERS_SOUGHT = 100
 _ADVICE = {
     Fault.SWAPPED: "name both with --column lat=NAME --column lon=NAME",
@@ -82,13 +83,18 @@ def sort_rows(
         _refuse_if_header_changes(rejected, kind, columns)
         return Sorted(rows.filter(~failed), rejected)
 
-    blocks = [Sorted(empty, REJECTED_SCHEMA.to_frame())]
-    for block in overlapped(sort, table.blocks(), min(pl.thread_pool_size(), _MOST_THREADS)):
+    # Bad rows are slow to read, so the first block is judged before work starts on the others.
+    unread = table.blocks()
+    first = map(sort, islice(unread, 1))
+    others = overlapped(sort, unread, min(pl.thread_pool_size(), _MOST_THREADS))
+    blocks, valid, rejected = [Sorted(empty, REJECTED_SCHEMA.to_frame())], 0, 0
+    for block in chain(first, others):
         blocks.append(block)
-        if not any(len(block.valid) for block in blocks) and len(block.rejected) > _HOPELESS_ROWS:
+        valid, rejected = valid + len(block.valid), rejected + len(block.rejected)
+        if rejected > max(_HOPELESS_ROWS, 100 * valid):
             break
     rows = Sorted(*map(pl.concat, zip(*blocks, strict=True)))
-    if len(rows.rejected) > len(rows.valid):
+    if rejected > valid:
         raise refusal(table, rows, Fault(next(iter(count_reasons(rows.rejected)))))
     return rows
 

@@ -22,7 +22,7 @@ _CLOCK = (
     r"(?:^|[\sTt_])(?<hour>[0-9]?[0-9]):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?"
     r"(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
 )
-_SHORT_DATE = r"(?:^|\s)([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?[0-9][0-9]"
+_SHORT_DATE = r"(?:^|\s)([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?([0-9][0-9])"
 _DATELESS = r"^[0-9][0-9]?:|^[0-9]{1,6}(?:[.,][0-9]+)?$"
 _LONGEST_SPELLING = 80
 _FILLS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
@@ -68,10 +68,15 @@ def join_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
 
 def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
     """Whether the day or the month comes first, by the numbers in the whole column that exceed 12."""
-    pairs = pl.concat(
+    parts = pl.concat(
         cells.str.extract_groups(_SHORT_DATE).struct.unnest().cast(pl.UInt8) for cells in column
     )
-    first, second = pairs.drop_nulls().get_columns()
+    first, second, year = parts.drop_nulls().get_columns()
+    # In 24-04-13, 24 may be the year. A trace has more days of the month than years.
+    if year.n_unique() > max(first.n_unique(), second.n_unique(), 2):
+        raise SojournError(
+            "the dates seem to start with a two-digit year: write it in full, or give --date-order if not"
+        )
     day_first, month_first = ((first > 12) & (second <= 12)).sum(), ((second > 12) & (first <= 12)).sum()
     # A few mistyped dates do not overturn the rest; they are rejected.
     if day_first > 20 * month_first or (first == second).all():

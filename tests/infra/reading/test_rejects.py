@@ -4,7 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.reading import read_trace
+from sojourn.infra.reading import delimited, read_trace
 from sojourn.infra.reading.rules import Fault
 from tests.files import CSV, HEADER, JSON_LINES, LINES, ROWS, read, rows_of, save
 
@@ -39,6 +39,12 @@ def test_a_file_that_is_mostly_rejects_is_refused_without_quoting_it(tmp_path):
     with pytest.raises(SojournError, match=r"trace:5: .* may be swapped \(in 4 of 7 rows\)") as error:
         read(tmp_path, CSV + f"{BAD_ROWS[Fault.SWAPPED]}\n" * 4)
     assert "139.7" not in str(error.value)
+
+
+def test_a_hopeless_file_is_not_read_to_its_end(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300_000)
+    with pytest.raises(SojournError, match=r"in 1\d,\d{3} of 1\d,\d{3} rows"):
+        read(tmp_path, CSV + f"{BAD_ROWS[Fault.BAD_TIME]}\n" * 100_000)
 
 
 def test_swapped_columns_are_refused_even_when_most_positions_pass(tmp_path):

@@ -113,6 +113,11 @@ def test_an_order_that_the_file_cannot_settle_asks_for_the_flag(tmp_path, stamps
         read(tmp_path, table(*stamps))
 
 
+def test_a_two_digit_year_in_front_is_not_taken_for_the_day(tmp_path):
+    with pytest.raises(SojournError, match="start with a two-digit year"):
+        read(tmp_path, table("24-04-13 18:00", "24-04-14 18:00", "24-04-15 18:00"))
+
+
 def test_a_date_against_the_given_order_is_rejected_not_swapped(tmp_path):
     text = table("04/03/2012 18:00:09", "2012-04-03 18:00:09", "13/04/2012 18:00:09")
     assert times(tmp_path, text, date_order="month-first") == [MOMENT, MOMENT]
