@@ -10,7 +10,8 @@ from typing import BinaryIO
 
 from sojourn.infra.errors import SojournError
 
-# Each command lists the files that it wrote, and never replaces or removes another.
+# Each command lists the files that it wrote, and never replaces or removes another. The list has their
+# sizes, so a result that has been edited since is the user's.
 _MANIFEST = ".sojourn-{}-files"
 _STAGING = ".sojourn-{}-partial-"
 
@@ -23,7 +24,8 @@ def check_folder(folder: Path, names: list[str], owner: str = "replay") -> None:
         for name in sorted({*names} - _written_before(folder, owner)):
             if os.path.lexists(folder / name):
                 raise SojournError(
-                    f"{folder / name} was not written by sojourn {owner}: move it, or choose another folder"
+                    f"{folder / name} was not written by sojourn {owner}, or has been edited:"
+                    " move it, or choose another folder"
                 )
 
 
@@ -63,7 +65,7 @@ def _publish(staging: Path, folder: Path, names: list[str], owner: str) -> None:
     """Swap the files by renaming alone, which is quick and can be undone."""
     manifest = _MANIFEST.format(owner)
     with create(staging / manifest) as file:
-        file.write("".join(f"{name}\n" for name in names).encode())
+        file.write("".join(f"{_entry(staging / name)}\n" for name in names).encode())
     earlier = [name for name in (*_written_before(folder, owner), manifest) if (folder / name).is_file()]
     moves = [(folder / name, staging / f"earlier-{name}") for name in earlier]
     moves += [(staging / name, folder / name) for name in (manifest, *names)]
@@ -84,4 +86,9 @@ def _written_before(folder: Path, owner: str) -> set[str]:
     manifest = folder / _MANIFEST.format(owner)
     if not manifest.is_file():
         return set()
-    return {path.name for path in folder.iterdir()} & {*manifest.read_text(errors="replace").splitlines()}
+    entries = {*manifest.read_text(errors="replace").splitlines()}
+    return {path.name for path in folder.iterdir() if path.is_file() and _entry(path) in entries}
+
+
+def _entry(path: Path) -> str:
+    return f"{path.name}\t{path.stat().st_size}"

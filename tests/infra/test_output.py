@@ -39,10 +39,19 @@ def test_a_file_of_the_same_name_that_is_not_ours_stops_the_run(tmp_path):
     assert contents(tmp_path) == {"homes.csv": "the truth"}
 
 
+def test_a_result_that_has_been_edited_is_neither_replaced_nor_removed(tmp_path):
+    write(tmp_path, {"homes": "old", "homes.csv": "old"})
+    (tmp_path / "homes.csv").write_text("old, with notes")
+    with pytest.raises(SojournError, match="has been edited"):
+        write(tmp_path, {"homes": "new", "homes.csv": "new"})
+    write(tmp_path, {"homes": "new"})
+    assert contents(tmp_path) == {"homes": "new", "homes.csv": "old, with notes"}
+
+
 def test_a_manifest_cannot_reach_outside_its_folder(tmp_path):
     (tmp_path / "out").mkdir()
     (tmp_path / "thesis").write_text("mine")
-    (tmp_path / "out" / ".sojourn-replay-files").write_text(f"../thesis\n{tmp_path / 'thesis'}\n")
+    (tmp_path / "out" / ".sojourn-replay-files").write_text(f"../thesis\t4\n{tmp_path / 'thesis'}\t4\n")
     write(tmp_path / "out", {"homes": "new"})
     assert (tmp_path / "thesis").read_text() == "mine"
 
