@@ -51,5 +51,11 @@ def _series(column: Any) -> pl.Series:
     if infer_dtype(values) in ("floating", "mixed-integer-float"):
         return pl.Series(column.astype("Float64").to_numpy("float64", na_value=np.nan), nan_to_null=True)
     # As text, a column that mixes types keeps its ids exact, and a shapely point is well-known text.
-    texts = pl.Series(list(map(str, column.tolist())), dtype=pl.String)
+    texts = pl.Series(list(map(_text, column.tolist())), dtype=pl.String)
     return texts.set(pl.Series(column.isna().to_numpy()), None)
+
+
+def _text(value: object) -> str:
+    """Python's text may hold half an emoji, as cut tweets do, and polars' may not."""
+    data = value if isinstance(value, bytes) else str(value).encode(errors="backslashreplace")
+    return data.decode(errors="backslashreplace")

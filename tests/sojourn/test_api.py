@@ -56,7 +56,7 @@ def test_pandas_works_without_pyarrow(trace):
 
 
 def test_a_pandas_column_of_mixed_ids_keeps_them_apart():
-    frame = pd.DataFrame(OBJECTS).assign(user_id=[7, "007", 2**63 + 1], notes=[{}, [1], None])
+    frame = pd.DataFrame(OBJECTS).assign(user_id=[7, b"007", 2**63 + 1], notes=[{}, "\ud83d", None])
     assert sojourn.homes(frame)["user_id"].tolist() == ["007", "7", "9223372036854775809"]
 
 
