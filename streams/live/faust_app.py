@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
+from contextlib import suppress
 from typing import Any
 
 import faust
 from faust.app.base import BootStrategy
 
+from sojourn.infra.errors import Unreachable
 from sojourn.infra.kafka.clients import TIMEOUT_SECONDS, tls_context
 from sojourn.infra.kafka.reader import Record
-from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.kafka.topics import Topic, open_admin
 from sojourn.infra.settings import ServiceSettings, WorkerSettings
 from sojourn.streams.live.agent import Agent
 from sojourn.streams.live.health import RETRY_SECONDS
@@ -38,6 +40,7 @@ class _App(faust.App):
 async def run_faust(agent: Agent, services: ServiceSettings, settings: WorkerSettings) -> None:
     """Run until cancelled. Faust gives up in some outages, and then a new application takes over."""
     while True:
+        await _wait_for_kafka(services)
         app = _build(agent, services, settings)
         try:
             await app.start()
@@ -48,6 +51,15 @@ async def run_faust(agent: Agent, services: ServiceSettings, settings: WorkerSet
         finally:
             await app.stop()
         log.warning("Faust stopped (%s); starting it again", type(reason).__name__)
+        await asyncio.sleep(RETRY_SECONDS)
+
+
+async def _wait_for_kafka(services: ServiceSettings) -> None:
+    """Faust prints a traceback each time that it starts without a broker."""
+    while True:
+        with suppress(Unreachable):  # the intake reports outages
+            async with open_admin(services):
+                return
         await asyncio.sleep(RETRY_SECONDS)
 
 

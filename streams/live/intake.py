@@ -25,6 +25,9 @@ from sojourn.streams.live.waiting import together
 
 _MAX_RECORDS = 16_000
 _COMMIT_SECONDS = 1.0
+# Faust takes several turns of the event loop for each record. An intake that never paused would
+# make small batches faster than that, and the agent would fall seconds behind.
+_PAUSE_SECONDS = 0.01
 
 
 class Intake:
@@ -34,7 +37,6 @@ class Intake:
         self._partitions = partitions
         self._settings = settings
         self._health = health
-        self._uncommitted: dict[Any, int] = {}
         self._commit_due = 0.0
 
     async def run(self, stopping: asyncio.Event) -> None:
@@ -63,8 +65,9 @@ class Intake:
                     records += share
             if records:
                 await self._health.insist("intake", forward, records)
-        self._uncommitted |= {place: share[-1].offset + 1 for place, share in fetched.items()}
         self._health.progressed("intake")
+        if sum(map(len, fetched.values())) < _MAX_RECORDS:
+            await asyncio.sleep(_PAUSE_SECONDS)
 
     async def _forward_checkins(self, records: Sequence[Any]) -> None:
         decoded = decode_checkins([record.value for record in records], time.time())
@@ -95,17 +98,20 @@ class Intake:
             self._commit_due = 0.0  # a repeat of these would show
 
     async def _commit(self, consumer: Any) -> None:
-        """A commit that fails, in a rebalance or an outage, only means that some records come again."""
-        mine = {
-            place: offset for place, offset in self._uncommitted.items() if place in consumer.assignment()
-        }
+        """All that was fetched has been forwarded by now, so the consumer's positions are safe to commit.
+
+        A commit that fails, in a rebalance or an outage, only means that some records come again.
+        """
         with suppress(KafkaError, TimeoutError):
-            if mine:
-                await asyncio.wait_for(consumer.commit(mine), _COMMIT_SECONDS)
-            self._uncommitted = {}
-            ends = {place: consumer.highwater(place) for place in consumer.assignment()}
-            metrics.INTAKE_LAG.set(sum(max((ends.get(at) or 0) - offset, 0) for at, offset in mine.items()))
+            async with asyncio.timeout(_COMMIT_SECONDS):
+                await consumer.commit()
+                metrics.INTAKE_LAG.set(sum([await _lag(consumer, place) for place in consumer.assignment()]))
         self._commit_due = time.monotonic() + _COMMIT_SECONDS
+
+
+async def _lag(consumer: Any, place: Any) -> int:
+    position = await consumer.position(place)
+    return int(max((consumer.highwater(place) or 0) - position, 0))
 
 
 def _rejected(reject: Reject, record: Any) -> bytes:

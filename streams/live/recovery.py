@@ -3,6 +3,7 @@
 import logging
 import time
 from collections.abc import Collection
+from itertools import compress
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.reader import Reader
@@ -83,9 +84,11 @@ class Recovery:
         """They hold the homes of a refit, and whatever a crash or an outage left unsent."""
         depths = await together(partitions.outbox_depth(self._store, partition) for partition in assigned)
         metrics.OUTBOX.set(sum(depths))
-        for partition, depth in zip(assigned, depths, strict=True):
-            while depth and (outbox := await partitions.read_outbox(self._store, partition)):
-                await self._processor.publish(partition, outbox)
+        await together(map(self._empty_outbox, compress(assigned, depths)))
+
+    async def _empty_outbox(self, partition: int) -> None:
+        while outbox := await partitions.read_outbox(self._store, partition):
+            await self._processor.publish(partition, outbox)
 
     async def _check_nothing_is_lost(self, held: dict[int, range]) -> None:
         for partition, offsets in held.items():

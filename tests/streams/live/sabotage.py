@@ -60,6 +60,10 @@ def freeze_before_commit():
     strike(partitions, "commit", after=False, number=signal.SIGSTOP)
 
 
+def freeze_after_forwarding():
+    strike(Intake, "_forward", after=True, number=signal.SIGSTOP)
+
+
 def stall():
     Processor.process = lambda *_: asyncio.Event().wait()
 

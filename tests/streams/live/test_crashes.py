@@ -1,5 +1,6 @@
 """Workers that die, freeze, stall, come and go."""
 
+import os
 import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -101,6 +102,20 @@ def freeze_and_resume(live, fault):
 def test_a_worker_that_was_frozen_has_its_write_refused(live):
     frozen = freeze_and_resume(live, "freeze_before_commit")
     assert frozen.metric("sojourn_refused_commits_total") >= 1
+    assert live.verdict() == FLAWLESS
+
+
+def test_an_intake_that_was_frozen_does_not_commit_its_old_offsets(live):
+    live.send(wander(1000))
+    frozen = live.start_worker("freeze_after_forwarding")
+    wait_until(lambda: os.waitid(os.P_PID, frozen.process.pid, os.WSTOPPED | os.WNOHANG), "it to freeze")
+    live.send(wander(1000, start=START + 10**7))
+    successor = live.start_worker()
+    live.settle()
+    frozen.signal(signal.SIGCONT)
+    successor.kill()
+    frozen.wait_for_log("partitions: 0, 1, 2, 3")
+    live.send([("u1", START + 10**8, "v1")])
     assert live.verdict() == FLAWLESS
 
 

@@ -72,6 +72,7 @@ def test_workers_sit_out_thirty_seconds_without_redis_or_without_kafka(
         worker.ready()
     other.send(wander(2000, start=START + 10**8))
     assert live.verdict() == other.verdict() == FLAWLESS
+    assert not any("Traceback" in worker.log() for worker in workers.values())
 
 
 def test_a_redis_that_comes_back_behind_and_then_empty_is_rebuilt(live, redis_server):
