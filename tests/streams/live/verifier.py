@@ -29,7 +29,8 @@ class Verdict(NamedTuple):
     twice: int = 0
     disordered: int = 0
     outputs_missing: int = 0
-    outputs_stale: int = 0
+    outputs_stale: int = 0  # open gaps that a check-in has split
+    outputs_unstored: int = 0  # true gaps that were told and that Redis does not hold
 
 
 FLAWLESS = Verdict()
@@ -110,13 +111,15 @@ def verify(sent, stored, gap_values, prediction_values, all_gaps):
     due = {(*gap, pairs.get(gap)) for gap in (expected.gaps if all_gaps else stored.gaps)}
     gaps = open_gaps(gap_values)
     told = {(key(gap["user_id"]), _checkin(gap["to"]), _checkin(gap["from"])) for gap in gaps.values()}
+    split = {gap for gap in told if pairs.get(gap[:2]) != gap[2]}
     predicted = {json.loads(value)["gap_id"] for value in prediction_values}
     return Verdict(
         lost,
         twice,
         disordered=sum(checkins != sorted(checkins) for checkins in stored.trajectories.values()),
         outputs_missing=len(due - told) + len(gaps.keys() - predicted),
-        outputs_stale=len(told - due) + len(stored.gaps - expected.gaps),
+        outputs_stale=len(split) + len(stored.gaps - expected.gaps),
+        outputs_unstored=len(told - due - split),
     )
 
 
