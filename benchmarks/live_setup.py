@@ -16,9 +16,13 @@ NEVER = 10**6  # seconds between refits
 @contextmanager
 def deployment(**settings):
     """Gives the deployment, its Kafka and its Redis."""
-    with LocalKafka() as kafka, LocalRedis() as redis, tempfile.TemporaryDirectory() as folder:
-        with Deployment(Services(kafka.address, redis.url), "bench", Path(folder), **settings) as live:
-            yield live, kafka, redis
+    with (
+        LocalKafka() as kafka,
+        LocalRedis() as redis,
+        tempfile.TemporaryDirectory() as folder,
+        Deployment(Services(kafka.address, redis.url), "bench", Path(folder), **settings) as live,
+    ):
+        yield live, kafka, redis
 
 
 def feed(live, checkins, *flags):

@@ -126,9 +126,6 @@ def main():
     rows += [(name.replace("_", " ").capitalize(), count) for name, count in verdict._asdict().items()]
     rows += [("Workers that stopped by themselves", len(crashed))]
     print_table(f"Soak: {arguments.checkins:,} check-ins through three workers", ["What", "Count"], rows)
-    if "restart_redis_behind" in faults:
-        # The promise's limit: Redis cannot retract an alert that it has lost. The table has the counts.
-        verdict = verdict._replace(outputs_stale=0, outputs_unstored=0)
     if verdict != FLAWLESS or crashed:
         sys.exit("".join(crashed) + "the soak failed")
 

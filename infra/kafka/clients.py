@@ -105,14 +105,13 @@ class Producer:
     ) -> None:
         """Send in order. On a topic with fewer partitions, the number wraps around."""
         with reaching_kafka(self.settings):
-            partition %= await self._partitions(topic)
+            partition %= await self.count_partitions(topic)
             for batch in self._batches(keys, values):
                 await (await self._client.send_batch(batch, self.settings.topic(topic), partition=partition))
 
     async def send_keyed(self, topic: str, user_ids: Sequence[str], values: Sequence[bytes]) -> None:
         """Send each value to its user's partition."""
-        with reaching_kafka(self.settings):
-            partitions = partition_of(keys_of(user_ids), await self._partitions(topic))
+        partitions = partition_of(keys_of(user_ids), await self.count_partitions(topic))
         shares: defaultdict[int, list[int]] = defaultdict(list)
         for index, partition in enumerate(partitions.tolist()):
             shares[partition].append(index)
@@ -123,8 +122,9 @@ class Producer:
             )
         )
 
-    async def _partitions(self, topic: str) -> int:
-        return len(await self._client.partitions_for(self.settings.topic(topic)))
+    async def count_partitions(self, topic: str) -> int:
+        with reaching_kafka(self.settings):
+            return len(await self._client.partitions_for(self.settings.topic(topic)))
 
     def _batches(self, keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> Iterator[Any]:
         batch = self._client.create_batch()

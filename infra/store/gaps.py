@@ -37,3 +37,12 @@ async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:
         Verdicts(verdicts["probability"], verdicts["expected_seconds"], verdicts["alert"].astype(bool)),
         [value[_VERDICT.itemsize :].decode() for value in stored if value],
     )
+
+
+async def audited_offset(store: Store, partition: int) -> int:
+    """How much of the gaps topic this partition accounts for."""
+    return int(await store.call("HGET", store.key(partition, "state"), "audited_offset") or 0)
+
+
+async def set_audited_offset(store: Store, partition: int, seen_offset: int, audited: int) -> None:
+    await store.run("audited", partition, seen_offset, audited)

@@ -51,16 +51,16 @@ class Letter(NamedTuple):
 class Change(NamedTuple):
     """All that a batch does to one partition."""
 
-    edits: list[bytes]
-    visits: Keys  # (venue, user) of each new check-in
-    venue_ids: list[str]  # of each of them
-    joined: Keys  # (venue, venue) of each new pair
-    split: Rows
-    gaps: Rows
-    gap_records: list[bytes]  # of each of them
-    model: str
-    friendships: Rows
-    letters: list[Letter]
+    edits: Sequence[bytes] = ()
+    visits: Keys = np.empty(0, np.uint64)  # (venue, user) of each new check-in
+    venue_ids: Sequence[str] = ()  # of each of them
+    joined: Keys = np.empty(0, np.uint64)  # (venue, venue) of each new pair
+    split: Rows = np.empty(0, SPLIT)
+    gaps: Rows = np.empty(0, GAP)
+    gap_records: Sequence[bytes] = ()  # of each of them
+    model: str = ""
+    friendships: Rows = np.empty(0, np.void)
+    letters: Sequence[Letter] = ()
 
 
 Outbox = list[tuple[bytes, Letter]]  # each letter with its id

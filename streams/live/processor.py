@@ -44,7 +44,7 @@ class Processor:
         self.forgotten = Forgotten()
         self.progress: dict[int, Progress] = {}  # of each partition that we work on, as we last saw it
         self.cache = Cache(worker.cache_mb << 20)
-        self._producer = producer
+        self.producer = producer
         self._settings = engine
         self._retention_days = worker.retention_days
 
@@ -72,7 +72,8 @@ class Processor:
         async def settle(partition: int, offset: int) -> bool:
             change, seen = share_of(partition), self.progress[partition]
             if partition in retracted:
-                change.letters.insert(0, retractions_of(retracted[partition], users, venues))
+                retractions = retractions_of(retracted[partition], users, venues)
+                change = change._replace(letters=[retractions, *change.letters])
             outbox = await partitions.commit(self.store, partition, seen, offset, change)
             if outbox is None:
                 metrics.REFUSED.inc()
@@ -106,7 +107,7 @@ class Processor:
         letters = [letter for _, letter in outbox if letter.topic == topic]
         keys = [user_id.encode() for letter in letters for user_id in letter.user_ids]
         values = [record or None for letter in letters for record in letter.records]
-        await self._producer.send(topic, partition, keys, values)
+        await self.producer.send(topic, partition, keys, values)
         metrics.PUBLISHED.labels(topic).inc(len(values))
 
     def _admit(self, arrivals: Arrivals) -> Arrivals:

@@ -12,6 +12,7 @@ from sojourn.infra.store import erasure, partitions
 from sojourn.infra.store.partitions import Progress
 from sojourn.models.trajectories import HOUR
 from sojourn.streams.live import metrics
+from sojourn.streams.live.audit import Audit
 from sojourn.streams.live.processor import Processor
 from sojourn.streams.live.waiting import together
 
@@ -24,6 +25,7 @@ class Recovery:
         self._store = processor.store
         self._reader = reader
         self._accept_loss = accept_loss
+        self._audit = Audit(processor, reader)
         self._waiting: dict[int, range] = {}  # the records that each partition had to go at the last check
         self._expiry_due: dict[int, float] = {}
 
@@ -38,6 +40,7 @@ class Recovery:
 
         held = await self._reader.held(Topic.BY_USER, assigned)
         await self._check_nothing_is_lost(held)
+        await self._audit.run({at: offsets.stop for at, offsets in held.items()})
         before = self._waiting
         self._waiting = {at: range(self._processor.progress[at].offset, held[at].stop) for at in assigned}
         metrics.AGENT_LAG.set(sum(map(len, self._waiting.values())))
@@ -75,6 +78,7 @@ class Recovery:
         for partition, seen in self._processor.progress.items():
             if stored.get(partition) != seen:
                 self._processor.cache.drop(partition, count)
+                self._audit.doubt(partition)
             if stored.get(partition, seen).offset < seen.offset:
                 log.warning("partition %d: Redis has gone back; rebuilding from Kafka", partition)
         self._processor.progress = stored

@@ -45,18 +45,21 @@ for _, friendship in entries(friendships, 24) do
   call('HSET', bucket('friends', friend), friend .. user, time)
 end
 
--- 4. Open gaps.
+-- 4. Open gaps. The audit may bring one that is here already.
 unlist_dropped_alerts()
+local new_alerts = {}
 for _, gap in entries(gaps, 33) do
   local user, closing, verdict = struct.unpack('c8c16c9', gap)
-  call('HSET', user_key('gaps', user), closing, verdict .. model)
-  if verdict:byte(1) == 1 then count_alert(closing, '1') end
+  if call('HSETNX', user_key('gaps', user), closing, verdict .. model) == 1 and verdict:byte(1) == 1 then
+    count_alert(closing, '1')
+    new_alerts[user .. closing] = true
+  end
 end
 at = 1
 while at <= #latest do
   local alert
   alert, at = struct.unpack('<I4c0', latest, at)
-  call('LPUSH', LATEST, alert)
+  if new_alerts[sub(alert, 1, 24)] then call('LPUSH', LATEST, alert) end
 end
 call('LTRIM', LATEST, 0, LATEST_KEPT - 1)
 

@@ -19,6 +19,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import client_options, open_producer
+from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings
 from sojourn.streams.live.status import read_status
@@ -192,7 +193,17 @@ class Deployment:
     def state(self):
         return verifier.stored_state(self.redis, self.prefix)
 
+    def _audited(self):
+        async def ends(count):
+            async with open_reader(self.settings) as reader:
+                return [held.stop for held in (await reader.held(Topic.GAPS, range(count))).values()]
+
+        states = [f"{self.prefix}:{{{partition}}}:state" for partition in range(self.settle().partitions)]
+        marks = [int(self.redis.hget(state, "audited_offset") or 0) for state in states]
+        return marks == asyncio.run(ends(len(states)))
+
     def verdict(self):
         self.settle()
+        wait_until(self._audited, "the gaps of a lost stretch to be accounted for")
         outputs = self.values(Topic.GAPS), self.values(Topic.PREDICTIONS)
         return verifier.verify(self.sent, self.state(), *outputs, self.variables.get("all_gaps"))

@@ -12,7 +12,7 @@ from sojourn.infra.kafka.topics import Topic, open_admin
 from tests.services.local import LocalKafka, LocalRedis, free_port
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, wander
-from tests.streams.live.verifier import FLAWLESS, expected_state
+from tests.streams.live.verifier import FLAWLESS, expected_state, open_gaps
 
 OUTAGE_SECONDS = 30
 LATER = START + 10**7
@@ -89,6 +89,26 @@ def test_a_redis_that_comes_back_behind_and_then_empty_is_rebuilt(live, redis_se
 
     live.redis.flushall()
     assert live.verdict() == FLAWLESS
+
+
+def test_alerts_that_redis_has_lost_are_still_retracted(deploy, services, redis_server):
+    """The second worker raises no alerts itself, as if it had another snapshot."""
+    live = deploy(services._replace(redis=redis_server.url), all_gaps=False)
+    trace = wander(3000, users=2)
+    first = live.start_worker(threshold=0)
+    live.send(trace[::3])
+    live.settle()
+    first.kill()
+    live.redis.flushall()
+    live.send(trace[1:1500:3])
+
+    live.start_worker(threshold=1)
+    assert live.verdict() == FLAWLESS
+    standing = live.status().alerts
+    assert 500 < standing == len(open_gaps(live.values(Topic.GAPS))) < 900
+    live.send(trace[2::3])
+    assert live.verdict() == FLAWLESS
+    assert live.status().alerts < standing
 
 
 def test_a_worker_stops_and_says_so_when_kafka_no_longer_has_what_redis_lost(live):
