@@ -20,8 +20,6 @@ from sojourn.streams.live.published import Published, files_of, latest
 from sojourn.streams.live.recipe import recipe_of
 from sojourn.streams.snapshot import Snapshot, refit
 
-_NICENESS = 5
-
 
 class Order(msgspec.Struct):
     """What the worker writes on this process's standard input, where no other user can see it."""
@@ -78,7 +76,6 @@ def _end_with_the_worker() -> None:
 
 
 if __name__ == "__main__":
-    os.nice(_NICENESS)
     given = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
     threading.Thread(target=_end_with_the_worker, daemon=True).start()
     try:

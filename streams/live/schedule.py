@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import sys
 import time
 import uuid
@@ -27,6 +28,7 @@ from sojourn.streams.live.warmup import warm_up
 log = logging.getLogger(__name__)
 
 REFIT_COMMAND = [sys.executable, "-P", "-m", "sojourn.streams.live.refit"]
+_NICENESS = 10
 _POLL_SECONDS = 0.5
 _LONGEST_REFIT_SECONDS = 3600
 
@@ -92,6 +94,9 @@ class Refits:
 
     async def _refit(self, token: str) -> bool:
         child = await asyncio.create_subprocess_exec(*REFIT_COMMAND, stdin=PIPE, stdout=PIPE, process_group=0)
+        # From here, so that its imports and its libraries' threads give way to check-ins too.
+        with suppress(ProcessLookupError):
+            os.setpriority(os.PRIO_PROCESS, child.pid, min(os.nice(0) + _NICENESS, 19))
         assert child.stdin
         assert child.stdout
         child.stdin.write(msgspec.json.encode(Order(self._store.settings, self._method, token)) + b"\n")
