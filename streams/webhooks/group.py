@@ -18,6 +18,7 @@ from sojourn.streams.webhooks.courier import Courier, Route
 log = logging.getLogger(__name__)
 
 _PAUSE_SECONDS = 2
+_CANCEL_SECONDS = 0.5
 _CONSUMER_OPTIONS = {
     # A worker gets the same partitions of both topics, and so a gap together with its prediction.
     "partition_assignment_strategy": [RangePartitionAssignor],
@@ -75,9 +76,9 @@ class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A POST under way is cut short. The partition's next owner sends it again, with the same id."""
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        # A client can swallow a cancellation that comes just as its call ends, so cancel until it holds.
+        while running := [task for task in self._tasks if task.cancel()]:
+            await asyncio.wait(running, timeout=_CANCEL_SECONDS)
 
     async def _carry(self, partition: int) -> None:
         try:

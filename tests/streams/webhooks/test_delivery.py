@@ -12,6 +12,7 @@ from sojourn.infra.kafka.clients import open_consumer, open_producer
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
 from sojourn.streams.webhooks import deliver_alerts
+from sojourn.streams.webhooks.courier import Courier
 from tests.receiver import SECRET, receiving
 from tests.services.local import LocalRedis, free_port
 from tests.services.waiting import wait_until
@@ -190,3 +191,22 @@ def test_delivery_resumes_after_redis_has_been_away(settings, server, caplog):
             wait_until(lambda: "cannot use Redis" in caplog.text, "the outage to be noticed")
             redis.start()
             assert set(ids_through(server, "alert_a-2")) == {"alert_a-1", "alert_a-2"}
+
+
+def test_a_courier_that_swallows_a_cancellation_is_still_stopped(settings, server, monkeypatch):
+    started, stopped = threading.Event(), threading.Event()
+
+    async def stubborn(_courier):
+        started.set()
+        with suppress(asyncio.CancelledError):
+            await asyncio.Event().wait()
+        try:
+            await asyncio.sleep(60)
+        except asyncio.CancelledError:
+            stopped.set()
+            raise
+
+    monkeypatch.setattr(Courier, "run", stubborn)
+    with delivering(settings, server.url):
+        wait_until(started.is_set, "a courier")
+    assert stopped.is_set()
