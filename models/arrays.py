@@ -23,6 +23,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No reassociation: it would let a sum depend on where its terms fall in a batch.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "nsz"}, "no_cfunc_wrapper": True}
+_INNER = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -36,15 +37,14 @@ def kernel(function: Function) -> Function:
 def inner(function: Function) -> Function:
     """Compile a function that only kernels call. It may neither allocate nor return an array.
 
-    Without reference counts, passing a tuple of arrays costs nothing.
+    Inlined, and without reference counts, it takes a tuple of arrays at no cost.
     """
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, **_INNER)(function))
 
 
 def summing(function: Function) -> Function:
     """Like `inner`, but free to reorder additions, so that a sum over one history is vectorised."""
-    options = _OPTIONS | {"fastmath": True}
-    return cast(Function, numba.njit(_nrt=False, no_cpython_wrapper=True, **options)(function))
+    return cast(Function, numba.njit(**_INNER | {"fastmath": True})(function))
 
 
 class Sparse(NamedTuple):
@@ -69,7 +69,7 @@ def owners(starts: Ints) -> Ints:
 def distinct(values: NDArray[Any]) -> NDArray[Any]:
     """Sorted distinct values. Sorting is several times faster than the hashing in `np.unique`."""
     ordered = np.sort(values)
-    return ordered[np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)]]
+    return ordered.compress(np.append(True, ordered[1:] != ordered[:-1])[: len(ordered)])
 
 
 def group(labels: Ints, count: int) -> tuple[Ints, Ints]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Row, inner
+from sojourn.models.arrays import Floats, Row, Rows, inner
 
 E7 = 1e7
 EARTH_KM = 6371.0088
@@ -20,6 +20,12 @@ def haversine_km(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Floats:
     haversine = np.sin(np.radians(lat2 - lat1) / 2) ** 2 + across
     distance: Floats = 2 * EARTH_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1.0)))
     return distance
+
+
+def km_between(first: Rows, second: Rows) -> Floats:
+    return haversine_km(
+        first["lat_e7"] / E7, first["lon_e7"] / E7, second["lat_e7"] / E7, second["lon_e7"] / E7
+    )
 
 
 @inner

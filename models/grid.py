@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Ints, Keys, Row, Rows, group, i64, inner, kernel
+from sojourn.models.arrays import Ints, Keys, Row, Rows, group, i64, inner, kernel, starts_of
 from sojourn.models.geo import E7, KM_PER_E7, RADIANS_PER_E7
 from sojourn.models.keys import ABSENT, KeyTable, find, number
 
@@ -19,13 +19,15 @@ class Grid(NamedTuple):
     cells: KeyTable
     starts: Ints
     venues: Ints
+    visitors: Ints  # of all the venues before each place in `venues`
 
 
 def build_grid(venues: Rows, members: Ints, cell_km: float) -> Grid:
     """Index the venues numbered in `members`, keeping their order within each cell."""
     cells, cell_of = number(_home_cells(venues.take(members), cell_km))
     starts, by_cell = group(cell_of, len(cells.keys))
-    return Grid(cell_km, cells, starts, members[by_cell].astype(np.int32))
+    ordered = members[by_cell].astype(np.int32)
+    return Grid(cell_km, cells, starts, ordered, starts_of(venues["visitors"][ordered]))
 
 
 @inner

@@ -18,6 +18,7 @@ class Privacy(NamedTuple):
     """Which venues may be suggested to whom."""
 
     shared: Bools  # by venue: anyone may be told of it
+    homes: Bools  # by venue: somebody lives there
     barred: Bools  # by entry of `Census.visits`: the user has been there, but it is another's home
 
 

@@ -32,4 +32,4 @@ def protect(census: Census, estimated_homes: Keys) -> Privacy:
     home[dominated[venues["role"][dominated] == Role.UNKNOWN]] = True
     home[estimated[estimated != ABSENT]] = True
     guest = visits.values < (_RESIDENT_SHARE * most * home)[visits.columns]
-    return Privacy(shared=(venues["visitors"] >= 2) & ~home, barred=guest)
+    return Privacy(shared=(venues["visitors"] >= 2) & ~home, homes=home, barred=guest)

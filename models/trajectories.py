@@ -39,7 +39,7 @@ class Trajectories(NamedTuple):
 
     def closing(self, rows: Ints) -> Ints:
         """Those of the rows that close a pair: all but each user's first."""
-        return rows[rows != self.starts[self.users_of(rows)]]
+        return rows.compress(rows != self.starts[self.users_of(rows)])
 
     def keep(self, rows: Ints) -> "Trajectories":
         """Only these rows, which ascend. Users who have none left are dropped."""

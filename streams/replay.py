@@ -1,5 +1,6 @@
 """Drive the engine through a whole trace, with no servers, refitting as the trace grows."""
 
+import os
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -7,16 +8,19 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.settings import EngineSettings
+from sojourn.infra.threads import overlapped
 from sojourn.infra.trace import Trace
 from sojourn.models.arrays import Ints
 from sojourn.models.census import pin_venues, take_survey
 from sojourn.models.findings import Findings, Homes
+from sojourn.models.fused.feed import follow
 from sojourn.models.fused.model import Fused
 from sojourn.streams.engine import examine
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.snapshot import Snapshot, first_snapshot, refit, snapshot_name
 
 BATCH_SIZE = 50_000
+_THREADS = min(os.cpu_count() or 1, 4)  # more would outrun the refit and the writer
 
 
 class Batch(NamedTuple):
@@ -37,22 +41,22 @@ class Replay:
         self._homes_due = 0
 
     def batches(self, size: int = BATCH_SIZE) -> Iterator[Batch]:
-        trajectories = self.trace.trajectories
-        for stretch in self.stretches():
-            for begin in range(0, len(stretch), size):
-                rows = np.sort(stretch[begin : begin + size])
-                findings = examine(trajectories, trajectories.closing(rows), self.snapshot, self.settings)
-                yield Batch(len(rows), findings)
+        work = (
+            (stretch[begin : begin + size], self.snapshot)
+            for stretch in self.stretches()
+            for begin in range(0, len(stretch), size)
+        )
+        return overlapped(lambda given: self._examine(*given), work, _THREADS)
 
     def stretches(self) -> Iterator[Ints]:
         """The rows between two refits, in time order. `snapshot` is the one that serves them."""
         by_time = np.argsort(self._times, kind="stable")
-        done = 0
+        feed, done = follow(self.trace.trajectories), 0
         # As in a live feed, the next snapshot is made while the current one serves.
         with ThreadPoolExecutor(1) as refitter:
             for end in _refit_points(self._times[by_time]):
                 if isinstance(model := self.snapshot.model, Fused):
-                    self.snapshot = self.snapshot._replace(model=model.following(self.trace.trajectories))
+                    self.snapshot = self.snapshot._replace(model=model.following(feed))
                 if end == len(by_time):
                     yield by_time[done:]
                     return
@@ -64,6 +68,11 @@ class Replay:
         """The homes that the whole trace gives, and the name of that model."""
         method = self.settings.method
         return estimate_homes(self.survey, method), snapshot_name(method, self.survey)
+
+    def _examine(self, rows: Ints, snapshot: Snapshot) -> Batch:
+        trajectories = self.trace.trajectories
+        closing = trajectories.closing(np.sort(rows))
+        return Batch(len(rows), examine(trajectories, closing, snapshot, self.settings))
 
     def _refit(self, before: int) -> Snapshot:
         past = self.trace.trajectories.keep(np.flatnonzero(self._times < before))

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.alpm.tally import Tally, add, clear
 from sojourn.models.arrays import Floats, Ints, Sparse, inner, kernel, starts_of
 from sojourn.models.census import Survey
 from sojourn.models.keys import ABSENT
+from sojourn.models.tally import Tally, add, clear
 from sojourn.models.trajectories import HISTORY
 
 SUPPORT = 0.2

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.alpm.tally import offer
 from sojourn.models.arrays import Floats, Ints, Rows, Sparse, inner, kernel, starts_of, transpose
 from sojourn.models.census import Census
+from sojourn.models.tally import offer
 
 NEIGHBOURS = 20
 _OVERLAP = np.dtype([("product", "<f4"), ("venues", "<f4"), ("norm", "<f4"), ("breadth", "<f4")])

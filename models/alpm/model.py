@@ -16,6 +16,7 @@ from sojourn.models.census import Census, Survey, no_friendships, take_survey
 from sojourn.models.findings import Predictions, Verdicts
 from sojourn.models.grid import Grid
 from sojourn.models.method import Alerting, Privacy
+from sojourn.models.privacy import protect
 from sojourn.models.trajectories import Trajectories, no_trajectories
 
 # JaCos is exact unless a venue has more visitors than this.
@@ -37,8 +38,8 @@ class Alpm(NamedTuple):
 
     @classmethod
     def untrained(cls, recipe: Recipe = ALPM) -> "Alpm":
-        nothing = np.empty(0, np.bool_)
-        return cls.fit(take_survey(no_trajectories(), no_friendships()), Privacy(nothing, nothing), recipe)
+        nobody = take_survey(no_trajectories(), no_friendships())
+        return cls.fit(nobody, protect(nobody.census, np.empty(0, np.uint64)), recipe)
 
     @classmethod
     def fit(cls, survey: Survey, privacy: Privacy, recipe: Recipe) -> "Alpm":

@@ -14,7 +14,7 @@ import numpy as np
 
 from sojourn.models.arrays import Floats, Ints, Keys, Rows, bisect, inner, kernel, starts_of
 from sojourn.models.census import Census, Survey
-from sojourn.models.geo import E7, haversine_km
+from sojourn.models.geo import km_between
 from sojourn.models.keys import ABSENT, find
 from sojourn.models.trajectories import HOUR, Trajectories
 
@@ -55,7 +55,7 @@ def expected_seconds(moves: Moves, census: Census, trajectories: Trajectories, c
     users = trajectories.users[trajectories.users_of(closing)]
     by_others = np.zeros(len(closing))
     _mean_of_others(moves, census, users, opened, closed, by_others)
-    longer: Floats = np.maximum(_km(opened, closed) / moves.km_per_second, by_others)
+    longer: Floats = np.maximum(km_between(opened, closed) / moves.km_per_second, by_others)
     return longer
 
 
@@ -113,11 +113,5 @@ def _mean_speed(trajectories: Trajectories) -> float:
     checkins = trajectories.checkins
     closing = trajectories.closing(np.arange(0, len(checkins), len(checkins) // _SPEED_SAMPLE + 1 | 1))
     opened, closed = checkins.take(closing - 1), checkins.take(closing)
-    km, seconds = _km(opened, closed).sum(), (closed["time"] - opened["time"]).sum()
+    km, seconds = km_between(opened, closed).sum(), (closed["time"] - opened["time"]).sum()
     return float(km / seconds) if km and seconds else _WALKING_KM_PER_SECOND
-
-
-def _km(first: Rows, second: Rows) -> Floats:
-    return haversine_km(
-        first["lat_e7"] / E7, first["lon_e7"] / E7, second["lat_e7"] / E7, second["lon_e7"] / E7
-    )

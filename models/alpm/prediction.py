@@ -18,11 +18,11 @@ from sojourn.models.alpm.hlpl import propose_corridor
 from sojourn.models.alpm.jacos import NEIGHBOURS
 from sojourn.models.alpm.proximal import propose_proximal
 from sojourn.models.alpm.rankers import Ranker, bayesian_inference, collaborative_filtering
-from sojourn.models.alpm.tally import Tally, add, clear, label_of, note, offer
 from sojourn.models.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
 from sojourn.models.findings import Predictions, Ranking, Reason
 from sojourn.models.geo import east_scale, flat_km
 from sojourn.models.keys import ABSENT, find, find_all
+from sojourn.models.tally import Tally, add, clear, label_of, note, offer
 from sojourn.models.trajectories import CHECKIN, HISTORY, Trajectories
 
 if TYPE_CHECKING:

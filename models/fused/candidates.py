@@ -1,32 +1,31 @@
 """Gather the candidates of one gap, and work out every signal for each."""
 
 from sojourn.models.arrays import Rows, f32, i64, inner
-from sojourn.models.fused.best import choose_best
-from sojourn.models.fused.clock import Window, window_of
+from sojourn.models.fused.clock import DAWN, Window, window_of
 from sojourn.models.fused.crowd import Crowd
 from sojourn.models.fused.distances import add_distances
-from sojourn.models.fused.habits import add_habits
+from sojourn.models.fused.habits import Diary, add_habits
 from sojourn.models.fused.hearsay import add_traits, admit_others
-from sojourn.models.fused.network import padded
 from sojourn.models.fused.pool import CATEGORY_BINS, Pool, empty, end_columns
 from sojourn.models.fused.signals import Signal
 from sojourn.models.keys import find
-from sojourn.models.trajectories import DAY, HOUR
+from sojourn.models.tally import choose
+from sojourn.models.trajectories import DAY, HOUR, local_time
 
 
 @inner
-def gather(pool: Pool, crowd: Crowd, user: int, history: Rows) -> int:
+def gather(pool: Pool, diary: Diary, crowd: Crowd, user: int, history: Rows) -> int:
     """Fill the pool for the gap that ends `history`. Returns how many candidates are the user's own."""
     window = window_of(history[-2], history[-1])
     empty(pool)
-    add_habits(pool, history, window)
+    add_habits(pool, diary, history, window)
     own = i64(pool.size[0])
     for column in range(own):
         pool.candidates[column].number = find(crowd.census.venue_table, pool.candidates[column].venue)
-    anchors = choose_best(pool.signals[Signal.VISITS_THIS_MONTH], own, f32(0), pool.anchors)
+    anchors = choose(pool.anchors, pool.signals[Signal.VISITS_THIS_MONTH, :own], f32(0))
     admit_others(pool, crowd, user, history, anchors)
     add_traits(pool, crowd.census.venues, crowd.traits, window)
-    add_distances(pool, history[-2], anchors)
+    add_distances(pool, history[-2], own, anchors)
     _add_kinds(pool, history)
     _add_context(pool, history, window, own)
     return own
@@ -47,7 +46,7 @@ def _add_kinds(pool: Pool, history: Rows) -> None:
 
 @inner
 def _add_context(pool: Pool, history: Rows, window: Window, own: int) -> None:
-    signals, (start, end) = pool.signals, end_columns(history)
+    signals, context, (start, end) = pool.signals, pool.context, end_columns(history)
     once = visits = outings = weight = 0.0
     for column in range(own):
         once += signals[Signal.VISITS, column] == 1
@@ -55,18 +54,16 @@ def _add_context(pool: Pool, history: Rows, window: Window, own: int) -> None:
         outings += signals[Signal.IN_OUTINGS, column]
         weight += signals[Signal.VISITS_THIS_MONTH, column]
     before = history[-2].time - history[-3].time if len(history) > 2 else 30 * DAY
-    _fill(pool, Signal.HOURS, (history[-1].time - history[-2].time) / HOUR)
-    _fill(pool, Signal.HOURS_BEFORE, before / HOUR)
-    _fill(pool, Signal.DIRECT_KM, float(signals[Signal.KM_TO_START, end]))
-    _fill(pool, Signal.WEEKEND_SHARE, float(window.weekend))
-    _fill(pool, Signal.CHECKINS_KNOWN, float(len(history)))
-    _fill(pool, Signal.NOVELTY, once / visits)
-    _fill(pool, Signal.OUTING_SHARE, (outings + 0.5) / (weight + 1))
-    _fill(pool, Signal.START_CHECKINS, float(signals[Signal.CHECKINS, start]))
-    _fill(pool, Signal.END_CHECKINS, float(signals[Signal.CHECKINS, end]))
-
-
-@inner
-def _fill(pool: Pool, signal: Signal, value: float) -> None:
-    for column in range(padded(pool.size[0])):
-        pool.signals[signal, column] = value
+    context[Signal.HOURS] = (history[-1].time - history[-2].time) / HOUR
+    context[Signal.HOURS_BEFORE] = before / HOUR
+    context[Signal.HOUR_OF_START] = (local_time(history[-2]) - DAWN) % DAY / HOUR
+    context[Signal.HOUR_OF_END] = (local_time(history[-1]) - DAWN) % DAY / HOUR
+    context[Signal.DIRECT_KM] = signals[Signal.KM_TO_START, end]
+    context[Signal.WEEKEND_SHARE] = window.weekend
+    context[Signal.CHECKINS_KNOWN] = len(history)
+    context[Signal.NOVELTY] = once / visits
+    context[Signal.OUTING_SHARE] = (outings + 0.5) / (weight + 1)
+    context[Signal.START_CHECKINS] = signals[Signal.CHECKINS, start]
+    context[Signal.END_CHECKINS] = signals[Signal.CHECKINS, end]
+    context[Signal.START_SOON_BEFORE] = signals[Signal.SOON_BEFORE_OTHERS, start]
+    context[Signal.END_SOON_AFTER] = signals[Signal.SOON_AFTER_OTHERS, end]

@@ -2,21 +2,15 @@
 
 import numpy as np
 
-from sojourn.models.arrays import Row, Sparse, bisect, i64, inner, owners, starts_of
+from sojourn.models.arrays import Sparse, owners, starts_of
 from sojourn.models.census import Survey
-from sojourn.models.trajectories import DAY, HOUR, TIME_BITS, Trajectories
-
-# A snapshot keeps everybody's check-ins of this last stretch.
-RECENT = 3 * DAY
-# Others' check-ins count from the next multiple of this on, as if a refit ran that often.
-TICK = 300
+from sojourn.models.trajectories import HOUR, TIME_BITS
 
 _COMPANIONS = 10
-_SIGHTINGS = 8
 
 
 def find_companions(survey: Survey) -> Sparse:
-    """User by user: friends and those met most often, with the share of their check-ins that the user was at."""
+    """User by user: friends and those met most often, with the share of their check-ins spent together."""
     trajectories, friends = survey.trajectories, survey.census.friends
     moments = survey.venue_of.astype(np.int64) << TIME_BITS | trajectories.checkins["time"]
     order = np.argsort(moments)
@@ -34,15 +28,3 @@ def find_companions(survey: Survey) -> Sparse:
     # One meeting is mostly chance.
     share = (meetings[kept] - 0.7) / (np.diff(trajectories.starts)[other[kept]] + 10)
     return Sparse(starts_of(np.minimum(sizes, _COMPANIONS)), other[kept], share.astype(np.float32))
-
-
-@inner
-def sightings(recent: Trajectories, companion: np.uint64, start: Row, end: Row) -> range:
-    """The rows of the companion's latest check-ins inside a gap, as known at the last tick before its end."""
-    user = bisect(recent.users, i64(0), len(recent.users), companion)
-    if user == len(recent.users) or recent.users[user] != companion:
-        return range(0)
-    times, tick = recent.checkins["time"], end.time - end.time % TICK
-    high = bisect(times, recent.starts[user], recent.starts[user + 1], tick)
-    since = max(start.time - TICK, tick - RECENT)
-    return range(bisect(times, max(recent.starts[user], high - _SIGHTINGS), high, since), high)

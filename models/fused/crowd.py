@@ -8,13 +8,13 @@ from sojourn.models.alpm.jacos import similar_users
 from sojourn.models.alpm.pair_selection import Moves, fit_moves
 from sojourn.models.arrays import Ints, Rows, Sparse, bisect, inner, owners
 from sojourn.models.census import Census, Survey
-from sojourn.models.fused.company import RECENT, find_companions
+from sojourn.models.fused.company import find_companions
+from sojourn.models.fused.feed import Feed, abridged, follow
 from sojourn.models.fused.links import link_venues, recommend
-from sojourn.models.fused.traits import describe_venues
+from sojourn.models.fused.traits import describe_venues, log_byte
 from sojourn.models.grid import Grid, build_grid
 from sojourn.models.keys import ABSENT
 from sojourn.models.method import Privacy
-from sojourn.models.trajectories import Trajectories
 
 NEVER, PUBLISHED, BARRED = 0, 1, 2
 
@@ -31,7 +31,7 @@ class Crowd(NamedTuple):
     friend_tastes: Sparse
     linked_tastes: Sparse
     companions: Sparse
-    recent: Trajectories
+    feed: Feed
     block: Grid
     quarter: Grid
     district: Grid
@@ -41,9 +41,8 @@ class Crowd(NamedTuple):
 
 def study_crowd(survey: Survey, privacy: Privacy) -> Crowd:
     census, visits, shared = survey.census, survey.census.visits, privacy.shared
-    times = survey.trajectories.checkins["time"]
-    now = int(times.max(initial=0))
-    traits, links = describe_venues(survey, shared, now), link_venues(survey, shared)
+    now = int(survey.trajectories.checkins["time"].max(initial=0))
+    traits, links = describe_venues(survey, privacy, now), link_venues(survey, shared)
 
     liked = visits._replace(values=visits.values / (visits.values + 2))
     # The fewer others go to a venue, the more its links say about this user.
@@ -52,6 +51,10 @@ def study_crowd(survey: Survey, privacy: Privacy) -> Crowd:
     members = np.flatnonzero(shared)
     appeal = traits["this_month"][members].astype(np.int16) + traits["entropy"][members]
     members = members[np.argsort(-appeal, kind="stable")]
+    block, quarter, district, city = (build_grid(census.venues, members, km) for km in (0.25, 1.0, 4.0, 20.0))
+    for name, grid in (("block", block), ("quarter", quarter)):
+        traits[name][grid.venues] = log_byte(np.diff(grid.visitors[grid.starts])).repeat(np.diff(grid.starts))
+
     visited = owners(visits.starts).astype(np.int64) << 32 | 2 * visits.columns + privacy.barred
     return Crowd(
         census,
@@ -63,11 +66,11 @@ def study_crowd(survey: Survey, privacy: Privacy) -> Crowd:
         friend_tastes=recommend(census.friends, liked, visits, shared),
         linked_tastes=recommend(visits._replace(values=telling), links, visits, shared),
         companions=find_companions(survey),
-        recent=survey.trajectories.keep(np.flatnonzero(times >= now - RECENT)),
-        block=build_grid(census.venues, members, 0.25),
-        quarter=build_grid(census.venues, members, 1.0),
-        district=build_grid(census.venues, members, 4.0),
-        city=build_grid(census.venues, members, 20.0),
+        feed=abridged(follow(survey.trajectories), now),
+        block=block,
+        quarter=quarter,
+        district=district,
+        city=city,
         visited=np.sort(visited).astype(np.int32),
     )
 

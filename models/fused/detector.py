@@ -5,15 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.alpm.pair_selection import expected_seconds
-from sojourn.models.arrays import Floats, Ints, Rows, inner, kernel
-from sojourn.models.census import Census
-from sojourn.models.findings import Verdicts
+from sojourn.models.arrays import Bools, Floats, Ints, Rows, inner, kernel
 from sojourn.models.fused.crowd import Crowd
+from sojourn.models.fused.feed import Feed, bustle
 from sojourn.models.fused.histories import Histories, histories_of
-from sojourn.models.fused.network import Block, Network, evaluate, new_block
+from sojourn.models.fused.network import Block, Network, evaluate, new_block, read_inputs
 from sojourn.models.fused.rhythm import Cue, Past, add_rhythm, new_past
 from sojourn.models.fused.traits import ORDINARY_SHARE
-from sojourn.models.keys import ABSENT, find
+from sojourn.models.keys import ABSENT, KeyTable, find
 from sojourn.models.method import Alerting
 from sojourn.models.trajectories import HOUR, Trajectories
 
@@ -26,7 +25,15 @@ class Scored(NamedTuple):
 
     log_odds: Floats
     seconds: Ints
-    expected_seconds: Floats
+
+
+class _Others(NamedTuple):
+    """The little that the detector reads of the crowd. A kernel compiles slower for every array it takes."""
+
+    venue_table: KeyTable
+    venues: Rows
+    traits: Rows
+    feed: Feed
 
 
 def score(
@@ -35,16 +42,19 @@ def score(
     """Score the pairs that these rows close. `inputs`, if given, receives the network's, to learn from."""
     times = trajectories.checkins["time"]
     expected = expected_seconds(crowd.moves, crowd.census, trajectories, closing)
-    scored = Scored(np.empty(len(closing)), times[closing] - times[closing - 1], expected)
     if inputs is None:
         inputs = np.empty((0, len(Cue)), np.float32)
-    pairs = histories_of(crowd.census, trajectories, closing)
-    _score(network, crowd.census, crowd.traits, pairs, new_past(), new_block(network, _BLOCK), scored, inputs)
-    return scored
+    pairs, log_odds = histories_of(crowd.census, trajectories, closing), np.empty(len(closing))
+    others = _Others(crowd.census.venue_table, crowd.census.venues, crowd.traits, crowd.feed)
+    _score(network, others, pairs, expected, new_past(), new_block(network, _BLOCK), log_odds, inputs)
+    return Scored(log_odds, times[closing] - times[closing - 1])
 
 
-def decide(scored: Scored, sample: Scored, alerting: Alerting) -> Verdicts:
-    """If a share of visits is hidden at random, that same share of pairs hides one: the sample is made to."""
+def decide(scored: Scored, sample: Scored, alerting: Alerting) -> tuple[Floats, Bools]:
+    """Each pair's probability, and whether it is an alert.
+
+    If a share of visits is hidden at random, that same share of pairs hides one: the sample is made to.
+    """
     shift = _shift(sample.log_odds, alerting.withheld_share)
     probability = _logistic(scored.log_odds + shift)
     if alerting.threshold is not None:
@@ -54,9 +64,14 @@ def decide(scored: Scored, sample: Scored, alerting: Alerting) -> Verdicts:
         eligible = np.sort(np.where(sample.seconds <= alerting.absence_seconds, sample.log_odds, -np.inf))
         bar = eligible[int((1 - ALERT_SHARE) * len(eligible))]
         likely = (scored.log_odds > bar) & (probability > alerting.withheld_share / 2)
-    return Verdicts(
-        probability, scored.expected_seconds, likely & (scored.seconds <= alerting.absence_seconds)
-    )
+    return probability, likely & (scored.seconds <= alerting.absence_seconds)
+
+
+def travel_seconds(km: Floats) -> Floats:
+    """A move with no stop: on foot across a street, by road across a town, by air across an ocean."""
+    km_per_hour = np.minimum(5 * (1 + km) ** 0.6, 800)
+    seconds: Floats = HOUR * km / km_per_hour
+    return seconds
 
 
 def _shift(log_odds: Floats, mean: float) -> float:
@@ -68,18 +83,19 @@ def _shift(log_odds: Floats, mean: float) -> float:
 
 
 def _logistic(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-np.clip(log_odds, -20, 20)))
+    probability: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -20, 20)))
+    return probability
 
 
 @kernel
 def _score(
     network: Network,
-    census: Census,
-    traits: Rows,
+    others: _Others,
     pairs: Histories,
+    expected: Floats,
     past: Past,
     block: Block,
-    scored: Scored,
+    log_odds: Floats,
     inputs: Floats,
 ) -> None:
     for first in range(0, len(pairs.users), _BLOCK):
@@ -87,20 +103,22 @@ def _score(
         for case in range(cases):
             pair, cues = first + case, block.signals[:, case]
             history = pairs.checkins[pairs.begins[pair] : pairs.ends[pair]]
-            cues[Cue.EXPECTED_HOURS] = scored.expected_seconds[pair] / HOUR
+            cues[Cue.EXPECTED_HOURS] = expected[pair] / HOUR
             add_rhythm(cues, history, past)
-            _add_ends(cues, census, traits, history)
+            _add_others(cues, others, history)
         evaluate(network, block, cases)
         for case in range(cases):
-            scored.log_odds[first + case] = block.scores[0, case]
-            for cue in range(len(block.inputs) if len(inputs) else 0):
-                inputs[first + case, cue] = block.inputs[cue, case]
+            log_odds[first + case] = block.scores[0, case]
+            if len(inputs):
+                read_inputs(block, case, inputs[first + case])
 
 
 @inner
-def _add_ends(cues: Floats, census: Census, traits: Rows, history: Rows) -> None:
-    start, end = find(census.venue_table, history[-2].venue), find(census.venue_table, history[-1].venue)
-    cues[Cue.START_VISITORS] = 0 if start == ABSENT else census.venues[start].visitors
+def _add_others(cues: Floats, others: _Others, history: Rows) -> None:
+    venues, traits = others.venues, others.traits
+    start, end = find(others.venue_table, history[-2].venue), find(others.venue_table, history[-1].venue)
+    cues[Cue.START_VISITORS] = 0 if start == ABSENT else venues[start].visitors
     cues[Cue.START_SOON_BEFORE] = 255 * ORDINARY_SHARE if start == ABSENT else traits[start].soon_before
-    cues[Cue.END_VISITORS] = 0 if end == ABSENT else census.venues[end].visitors
+    cues[Cue.END_VISITORS] = 0 if end == ABSENT else venues[end].visitors
     cues[Cue.END_SOON_AFTER] = 255 * ORDINARY_SHARE if end == ABSENT else traits[end].soon_after
+    cues[Cue.BUSTLE] = bustle(others.feed, history[-2], history[-1])

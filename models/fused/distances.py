@@ -3,6 +3,7 @@
 import numpy as np
 
 from sojourn.models.arrays import Row, f32, inner
+from sojourn.models.fused.clock import fade
 from sojourn.models.fused.network import padded
 from sojourn.models.fused.pool import Pool
 from sojourn.models.fused.signals import Signal
@@ -10,13 +11,16 @@ from sojourn.models.geo import E7, KM_PER_E7, east_scale
 
 _BLOCK_KM2 = 0.04
 _QUARTER_KM2 = 2.0
+_WALK_KM2 = 0.16
+_LATEST = 8
 
 
 @inner
-def add_distances(pool: Pool, start: Row, anchors: int) -> None:
+def add_distances(pool: Pool, start: Row, own: int, anchors: int) -> None:
     _project(pool, start)
     _add_route(pool)
     _add_usual_places(pool, anchors)
+    _add_latest_places(pool, own)
 
 
 @inner
@@ -51,12 +55,12 @@ def _add_usual_places(pool: Pool, anchors: int) -> None:
     block, quarter = signals[Signal.USUAL_BLOCK], signals[Signal.USUAL_QUARTER]
     width = padded(pool.size[0])
     total = timely_total = f32(0.01)
-    for anchor in pool.anchors[:anchors]:
+    for anchor in pool.anchors.places[:anchors]:
         total += np.sqrt(visits[anchor])
         timely_total += timely[anchor]
     for column in range(width):
         nearest[column] = 1e4
-    for anchor in pool.anchors[:anchors]:
+    for anchor in pool.anchors.places[:anchors]:
         share, timely_share = np.sqrt(visits[anchor]) / total, timely[anchor] / timely_total
         anchor_east, anchor_north = east[anchor], north[anchor]
         for column in range(width):
@@ -67,3 +71,16 @@ def _add_usual_places(pool: Pool, anchors: int) -> None:
             block[column] += share * narrow
             quarter[column] += share * wide
             timed[column] += timely_share * (narrow + f32(0.3) * wide)
+
+
+@inner
+def _add_latest_places(pool: Pool, own: int) -> None:
+    """The density of the venues that the user came from, in the hours before the gap."""
+    east, north, near = pool.east, pool.north, pool.signals[Signal.NEAR_THE_LATEST]
+    for latest in range(min(own, _LATEST)):
+        if pool.signals[Signal.VISITS_THIS_MONTH, latest]:
+            weight = fade(pool.signals[Signal.DAYS_SINCE_LAST, latest], f32(0.5)) * f32(_WALK_KM2)
+            latest_east, latest_north = east[latest], north[latest]
+            for column in range(padded(pool.size[0])):
+                square = (east[column] - latest_east) ** 2 + (north[column] - latest_north) ** 2
+                near[column] += weight / (square + f32(_WALK_KM2))

@@ -1,14 +1,12 @@
 """Venues that go with a venue, and venues that a user may like. Each row keeps its best few."""
 
-from typing import NamedTuple
-
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Rows, Sparse, f32, group, i64, inner, kernel, owners
+from sojourn.models.arrays import Bools, Ints, Rows, Sparse, f32, group, i64, inner, kernel, owners
 from sojourn.models.census import Survey
-from sojourn.models.fused.best import choose_best
 from sojourn.models.fused.clock import OUTING, fade
 from sojourn.models.keys import ABSENT
+from sojourn.models.tally import Tally, add, clear, offer
 
 _LINKS = 16
 _TASTES = 24
@@ -19,23 +17,14 @@ _PER_SOURCE = 300  # and on this many venues of each
 _STOP = np.dtype([("time", "<i8"), ("user", "<i4"), ("target", "<i4")])
 
 
-class _Tally(NamedTuple):
-    """Working memory for one row."""
-
-    totals: Floats  # by venue
-    touched: Ints
-    scores: Floats  # by place in `touched`
-    chosen: Ints
-
-
 def link_venues(survey: Survey, shared: Bools) -> Sparse:
     """Venue by venue: ALPM's associations, but weighted by closeness in time instead of mined by support."""
     venue_of = survey.venue_of
     stops = np.empty(len(venue_of), _STOP)
     stops["time"], stops["user"] = survey.trajectories.checkins["time"], owners(survey.trajectories.starts)
     stops["target"] = np.where(shared[venue_of], venue_of, ABSENT)
-    links = _blank(len(shared), min(len(shared) * _LINKS, 2 * _REACH * len(venue_of)))
-    _link(*group(venue_of, len(shared)), stops, _new_tally(len(shared), _LINKS), links)
+    links = _blank(len(shared), min(len(shared) * _LINKS, 2 * _REACH * len(venue_of) + _LINKS))
+    _link(*group(venue_of, len(shared)), stops, Tally.blank(len(shared)), links)
     return _trimmed(links)
 
 
@@ -43,14 +32,14 @@ def recommend(sources: Sparse, offers: Sparse, visits: Sparse, shared: Bools) ->
     """User by venue: the product of `sources` and `offers`, among shared venues new to the user."""
     users = len(sources.starts) - 1
     tastes = _blank(users, users * _TASTES)
-    _recommend(sources, offers, visits, shared, _new_tally(len(shared), _TASTES), tastes)
+    _recommend(sources, offers, visits, shared, Tally.blank(len(shared)), tastes)
     return _trimmed(tastes)
 
 
 @kernel
-def _link(starts: Ints, rows: Ints, stops: Rows, tally: _Tally, links: Sparse) -> None:
+def _link(starts: Ints, rows: Ints, stops: Rows, tally: Tally, links: Sparse) -> None:
     for venue in range(len(starts) - 1):
-        touched, repeats, user = i64(0), 0, ABSENT
+        repeats, user = 0, ABSENT
         for entry in range(starts[venue], starts[venue + 1]):
             row, here = rows[entry], stops[rows[entry]]
             # A regular's hundredth visit says less about the venue than a newcomer's first.
@@ -59,54 +48,41 @@ def _link(starts: Ints, rows: Ints, stops: Rows, tally: _Tally, links: Sparse) -
                 there = stops[near]
                 if there.user == user and there.target != ABSENT and there.target != venue:
                     closeness = fade(f32(there.time - here.time), f32(2 * OUTING)) + f32(0.15)
-                    touched = _add(tally, touched, there.target, closeness / f32(abs(near - row) * repeats))
-        _keep_best(tally, touched, links, venue)
+                    add(tally, there.target, closeness / f32(abs(near - row) * repeats))
+        _keep_best(tally, i64(_LINKS), links, venue)
 
 
 @kernel
 def _recommend(
-    sources: Sparse, offers: Sparse, visits: Sparse, shared: Bools, tally: _Tally, tastes: Sparse
+    sources: Sparse, offers: Sparse, visits: Sparse, shared: Bools, tally: Tally, tastes: Sparse
 ) -> None:
     for user in range(len(sources.starts) - 1):
-        touched, last = i64(0), sources.starts[user + 1]
+        last = sources.starts[user + 1]
         for link in range(max(sources.starts[user], last - _SOURCES), last):
             begin, end = offers.starts[sources.columns[link]], offers.starts[sources.columns[link] + 1]
-            for offer in range(max(begin, end - _PER_SOURCE), end):
-                if shared[offers.columns[offer]]:
-                    weight = sources.values[link] * offers.values[offer]
-                    touched = _add(tally, touched, offers.columns[offer], weight)
+            for entry in range(max(begin, end - _PER_SOURCE), end):
+                if shared[offers.columns[entry]]:
+                    weight = sources.values[link] * offers.values[entry]
+                    add(tally, offers.columns[entry], weight)
         for entry in range(visits.starts[user], visits.starts[user + 1]):
-            tally.totals[visits.columns[entry]] = 0
-        _keep_best(tally, touched, tastes, user)
+            tally.sums[visits.columns[entry]] = 0
+        _keep_best(tally, i64(_TASTES), tastes, user)
 
 
 @inner
-def _add(tally: _Tally, touched: int, venue: int, weight: float) -> int:
-    tally.touched[touched] = venue
-    touched += tally.totals[venue] == 0
-    tally.totals[venue] += weight
-    return touched
-
-
-@inner
-def _keep_best(tally: _Tally, touched: int, result: Sparse, row: int) -> None:
-    for index in range(touched):
-        tally.scores[index] = tally.totals[tally.touched[index]]
-        tally.totals[tally.touched[index]] = 0
-    kept = choose_best(tally.scores, touched, f32(0), tally.chosen)
-    for place in range(kept):
-        result.columns[result.starts[row] + place] = tally.touched[tally.chosen[place]]
-        result.values[result.starts[row] + place] = tally.scores[tally.chosen[place]]
-    result.starts[row + 1] = result.starts[row] + kept
-
-
-def _new_tally(venues: int, keep: int) -> _Tally:
-    totals = np.zeros(venues, np.float32)
-    return _Tally(totals, np.empty(venues + 1, np.int32), np.empty_like(totals), np.empty(keep, np.int32))
+def _keep_best(tally: Tally, most: int, result: Sparse, row: int) -> None:
+    begin, offered = result.starts[row], 0
+    venues, scores = result.columns[begin : begin + most], result.values[begin : begin + most]
+    for venue in tally.venues[: tally.size[0]]:
+        if tally.sums[venue] > scores[-1]:
+            offer(venues, scores, venue, tally.sums[venue])
+            offered += 1
+    result.starts[row + 1] = begin + min(offered, most)
+    clear(tally)
 
 
 def _blank(rows: int, entries: int) -> Sparse:
-    return Sparse(np.zeros(rows + 1, np.int64), np.empty(entries, np.int32), np.empty(entries, np.float32))
+    return Sparse(np.zeros(rows + 1, np.int64), np.empty(entries, np.int32), np.zeros(entries, np.float32))
 
 
 def _trimmed(matrix: Sparse) -> Sparse:

@@ -7,13 +7,16 @@ import numpy as np
 from sojourn.models.arrays import Ints, spans
 from sojourn.models.census import Census, Survey, no_friendships, take_survey
 from sojourn.models.findings import Predictions, Verdicts
+from sojourn.models.fused.clock import WEEK
 from sojourn.models.fused.crowd import Crowd, study_crowd
 from sojourn.models.fused.descent import nudge
-from sojourn.models.fused.detector import Scored, decide, score
+from sojourn.models.fused.detector import Scored, decide, score, travel_seconds
+from sojourn.models.fused.feed import Feed
 from sojourn.models.fused.histories import histories_of, without_opening
 from sojourn.models.fused.lessons import lesson_of, mark
 from sojourn.models.fused.network import Network
 from sojourn.models.fused.ranker import list_candidates, rank
+from sojourn.models.geo import km_between
 from sojourn.models.method import Alerting, Privacy
 from sojourn.models.privacy import protect
 from sojourn.models.trajectories import Trajectories, no_trajectories
@@ -23,7 +26,7 @@ _LEAST_SAMPLE = 256
 _EXAMPLES = 96
 _LESSON = 24
 # No user has more than this many pairs in a sample, so that none can sway it.
-_PER_USER = 32
+_PER_USER = 256
 
 
 class Weights(NamedTuple):
@@ -55,17 +58,21 @@ class Fused(NamedTuple):
         latest, sample = _latest_pairs(trajectories), self.sample
         if len(latest) >= _LEAST_SAMPLE:
             sample = score(self.shipped.detector, crowd, trajectories, _spread(latest, SAMPLE))
-        return Fused(self.shipped, self.following(trajectories)._learn(trajectories, latest), sample, crowd)
+        ranker = self.following(crowd.feed._replace(checkins=trajectories))._learn(trajectories, latest)
+        return Fused(self.shipped, ranker, sample, crowd)
 
     def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Verdicts:
-        return decide(score(self.shipped.detector, self.crowd, trajectories, closing), self.sample, alerting)
+        scored = score(self.shipped.detector, self.crowd, trajectories, closing)
+        probability, alert = decide(scored, self.sample, alerting)
+        km = km_between(trajectories.checkins.take(closing - 1), trajectories.checkins.take(closing))
+        return Verdicts(probability, travel_seconds(km), alert)
 
     def predict(self, trajectories: Trajectories, closing: Ints, top: int) -> Predictions:
         return rank(self.ranker, self.crowd, histories_of(self.census, trajectories, closing), top)
 
-    def following(self, everybody: Trajectories) -> "Fused":
-        """The same model, but seeing companions as if refitted at every tick. It reads nothing later."""
-        return self._replace(crowd=self.crowd._replace(recent=everybody))
+    def following(self, feed: Feed) -> "Fused":
+        """The same model, but seeing the feed as if refitted at every tick. It reads nothing past a gap."""
+        return self._replace(crowd=self.crowd._replace(feed=feed))
 
     def _learn(self, trajectories: Trajectories, closing: Ints) -> Network:
         """Labels are free: of three check-ins in a row, the middle one is hidden between the other two.
@@ -91,11 +98,13 @@ class Fused(NamedTuple):
 
 
 def _latest_pairs(trajectories: Trajectories) -> Ints:
-    """The closing rows of the newest few thousand pairs."""
+    """The closing rows of the newest few thousand pairs, and of a week at least, as days and hours differ."""
     ends = trajectories.starts[1:]
     closing = spans(np.maximum(trajectories.starts[:-1] + 1, ends - _PER_USER), ends)
     times, older = trajectories.checkins["time"][closing], len(closing) - 4 * SAMPLE
-    return closing[times >= np.partition(times, older)[older]] if older > 0 else closing
+    if older <= 0:
+        return closing
+    return closing.compress(times >= min(np.partition(times, older)[older], times.max() - WEEK))
 
 
 def _spread(rows: Ints, most: int) -> Ints:

@@ -1,12 +1,15 @@
-"""The candidate venues of one gap: the user's own first, newest first, then those that the crowd suggests."""
+"""The candidate venues of one gap: the user's own, newest first, then those that the crowd suggests."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sojourn.models.arrays import Floats, Ints, Keys, Row, Rows, i64, inner
-from sojourn.models.fused.network import padded
+from sojourn.models.fused.network import Block, padded
+from sojourn.models.fused.signals import VARYING_SIGNALS
+from sojourn.models.fused.traits import TRAITS
 from sojourn.models.keys import ABSENT
+from sojourn.models.tally import Best
 
 CAPACITY = 319
 OWN_CAPACITY = 112
@@ -15,7 +18,7 @@ SPARE = CAPACITY
 COLUMNS = CAPACITY + 1
 CATEGORY_BINS = 1024
 
-_ANCHORS = 24
+_ANCHORS = 20
 _SLOTS = 2048  # twice what a history and the crowd can offer together
 _CANDIDATE = np.dtype(
     [
@@ -33,11 +36,13 @@ class Pool(NamedTuple):
     """Working memory. Candidate `c` has its signals in column `c`."""
 
     candidates: Rows
+    traits: Rows
     signals: Floats
+    context: Floats  # by signal: the value of each that is the same for all candidates
     size: Ints  # one element
     keys: Keys  # with `columns`, a hash table from venue key to column
     columns: Ints
-    anchors: Ints  # the columns of the user's main venues, foremost first
+    anchors: Best  # the columns of the user's main venues
     east: Floats  # kilometres from the gap's start
     north: Floats
     hours: Floats  # the gap's share of each hour of the day
@@ -45,14 +50,16 @@ class Pool(NamedTuple):
     roles: Ints
 
 
-def new_pool(signals: Floats) -> Pool:
+def new_pool(block: Block) -> Pool:
     return Pool(
         np.zeros(COLUMNS, _CANDIDATE),
-        signals,
+        np.zeros(COLUMNS, TRAITS),
+        block.signals[:VARYING_SIGNALS],
+        block.common,
         size=np.zeros(1, np.int64),
         keys=np.zeros(_SLOTS, np.uint64),
         columns=np.zeros(_SLOTS, np.int16),
-        anchors=np.zeros(_ANCHORS, np.int32),
+        anchors=Best.blank(_ANCHORS),
         east=np.zeros(COLUMNS, np.float32),
         north=np.zeros(COLUMNS, np.float32),
         hours=np.zeros(24, np.float32),
@@ -64,8 +71,9 @@ def new_pool(signals: Floats) -> Pool:
 @inner
 def empty(pool: Pool) -> None:
     for signal in range(len(pool.signals)):
+        values = pool.signals[signal]
         for column in range(padded(pool.size[0])):
-            pool.signals[signal, column] = 0
+            values[column] = 0
     pool.size[0] = 0
     for slot in range(_SLOTS):
         pool.columns[slot] = ABSENT

@@ -4,20 +4,22 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Keys, Rows, f32, i64, inner, kernel
+from sojourn.models.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel
 from sojourn.models.findings import Predictions, Ranking
-from sojourn.models.fused.best import choose_best
 from sojourn.models.fused.candidates import gather
-from sojourn.models.fused.crowd import BARRED, NEVER, Crowd, acquaintance
+from sojourn.models.fused.crowd import NEVER, PUBLISHED, Crowd, acquaintance
+from sojourn.models.fused.habits import Diary, new_diary
 from sojourn.models.fused.histories import Histories
-from sojourn.models.fused.network import Block, Network, evaluate, new_block
+from sojourn.models.fused.network import Block, Network, evaluate, new_block, padded, read_inputs
 from sojourn.models.fused.pool import CAPACITY, COLUMNS, Pool, new_pool
 from sojourn.models.fused.reasons import reason_for
+from sojourn.models.fused.signals import OWN_SIGNALS, VARYING_SIGNALS
 from sojourn.models.keys import ABSENT
+from sojourn.models.tally import Best, choose
 from sojourn.models.trajectories import HISTORY
 
 VENUES, UNSEEN = 0, 1
-_RULED_OUT = np.float32(-1e30)
+_RULED_OUT = f32(-1e30)
 
 
 class Candidates(NamedTuple):
@@ -27,6 +29,15 @@ class Candidates(NamedTuple):
     venues: Keys
     unseen: Bools
     inputs: Floats
+
+
+class _Desk(NamedTuple):
+    """Working memory."""
+
+    block: Block
+    pool: Pool
+    diary: Diary
+    best: Best
 
 
 def rank(network: Network, crowd: Crowd, gaps: Histories, top: int) -> Predictions:
@@ -51,75 +62,62 @@ def _run(
         np.empty((kept * CAPACITY, len(network.floors)), np.float32),
     )
     block = new_block(network, COLUMNS)
-    _rank(network, crowd, gaps, new_pool(block.signals), block, np.empty(top, np.int32), predictions, found)
+    block.extents[VARYING_SIGNALS:] = 0
+    _rank(
+        network, crowd, gaps, _Desk(block, new_pool(block), new_diary(), Best.blank(top)), predictions, found
+    )
     return predictions, found
 
 
 @kernel
 def _rank(
-    network: Network,
-    crowd: Crowd,
-    gaps: Histories,
-    pool: Pool,
-    block: Block,
-    chosen: Ints,
-    predictions: Predictions,
-    found: Candidates,
+    network: Network, crowd: Crowd, gaps: Histories, desk: _Desk, predictions: Predictions, found: Candidates
 ) -> None:
+    block, pool = desk.block, desk.pool
     for gap in range(len(gaps.users)):
         user, history = i64(gaps.users[gap]), gaps.checkins[gaps.begins[gap] : gaps.ends[gap]]
-        own = gather(pool, crowd, user, history)
+        own = gather(pool, desk.diary, crowd, user, history)
+        for signal in range(OWN_SIGNALS):
+            block.extents[signal] = padded(own)
         evaluate(network, block, pool.size[0])
         # Only a full history can have lost sight of a venue that the user has published.
         doubtful = pool.size[0] if len(history) == HISTORY else own
-        _rule_out(
-            block.scores,
-            pool.candidates[:doubtful],
-            own,
-            crowd.traits,
-            crowd.visited,
-            crowd.census.visits.starts,
-            user,
-        )
-        _report(pool, block.scores[VENUES], chosen, predictions.venues, gap)
-        _report(pool, block.scores[UNSEEN], chosen, predictions.unseen, gap)
+        _rule_out(block.scores, pool, own, doubtful, crowd, user)
+        _report(pool, block.scores[VENUES, : pool.size[0]], desk.best, predictions.venues, gap)
+        _report(pool, block.scores[UNSEEN, : pool.size[0]], desk.best, predictions.unseen, gap)
         if gap + 1 < len(found.starts):
             _keep(pool, block, found, gap)
 
 
 @inner
-def _rule_out(
-    scores: Floats, candidates: Rows, own: int, traits: Rows, visited: Ints, starts: Ints, user: int
-) -> None:
+def _rule_out(scores: Floats, pool: Pool, own: int, doubtful: int, crowd: Crowd, user: int) -> None:
     """What the user has published is not unseen, and another's home is not suggested at all."""
-    for column in range(len(candidates)):
-        venue, known = i64(candidates[column].number), NEVER
-        if venue != ABSENT and (column >= own or not traits[venue].shared):
-            known = acquaintance(visited, starts, user, venue)
+    for column in range(doubtful):
+        venue, known = i64(pool.candidates[column].number), NEVER
+        home = venue != ABSENT and pool.traits[column].home
+        if home or column >= own:
+            known = acquaintance(crowd.visited, crowd.census.visits.starts, user, venue)
         if column < own or known != NEVER:
             scores[UNSEEN, column] = _RULED_OUT
-        if known == BARRED:
+        if home and known != PUBLISHED:
             scores[VENUES, column] = _RULED_OUT
 
 
 @inner
-def _report(pool: Pool, scores: Floats, chosen: Ints, ranking: Ranking, gap: int) -> None:
+def _report(pool: Pool, scores: Floats, best: Best, ranking: Ranking, gap: int) -> None:
     """A suggestion's score is its share of the softmax over all candidates."""
-    size = ranking.sizes[gap] = choose_best(scores, pool.size[0], _RULED_OUT, chosen)
-    best, total = scores[chosen[0]], f32(0)
-    for column in range(pool.size[0]):
-        if scores[column] > best - f32(12):
-            total += np.exp(scores[column] - best)
+    size = ranking.sizes[gap] = choose(best, scores, _RULED_OUT)
+    highest, total = best.scores[0], f32(0)
+    for score in scores:
+        if score > highest - f32(9):
+            total += np.exp(score - highest)
     for place in range(size):
-        column, suggestion = chosen[place], ranking.suggestions[gap, place]
+        column, suggestion = best.places[place], ranking.suggestions[gap, place]
         candidate = pool.candidates[column]
-        suggestion.venue, suggestion.lat_e7, suggestion.lon_e7 = (
-            candidate.venue,
-            candidate.lat_e7,
-            candidate.lon_e7,
-        )
-        suggestion.score = np.exp(scores[column] - best) / total
-        suggestion.reason = reason_for(pool.signals[:, column]).value
+        suggestion.venue = candidate.venue
+        suggestion.lat_e7, suggestion.lon_e7 = candidate.lat_e7, candidate.lon_e7
+        suggestion.score = np.exp(best.scores[place] - highest) / total
+        suggestion.reason = reason_for(pool.signals[:, column], pool.context).value
 
 
 @inner
@@ -129,7 +127,6 @@ def _keep(pool: Pool, block: Block, found: Candidates, gap: int) -> None:
         if block.scores[VENUES, column] > _RULED_OUT:
             found.venues[row] = pool.candidates[column].venue
             found.unseen[row] = block.scores[UNSEEN, column] > _RULED_OUT
-            for signal in range(len(block.inputs)):
-                found.inputs[row, signal] = block.inputs[signal, column]
+            read_inputs(block, column, found.inputs[row])
             row += 1
     found.starts[gap + 1] = row

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.arrays import Floats, Rows, f32, inner, summing
-from sojourn.models.fused.clock import OUTING, WEEK, Window, fade, freshness, recurrences, window_of
+from sojourn.models.fused.clock import DAWN, OUTING, WEEK, Window, fade, freshness, recurrences, window_of
 from sojourn.models.geo import east_scale, flat_km
 from sojourn.models.trajectories import DAY, HOUR, local_time
 
@@ -20,8 +20,8 @@ class Cue(IntEnum):
     KM = 1
     EXPECTED_HOURS = 2  # ALPM's Algorithm 1
     HOURS_BEFORE = 3
-    HOURS_BEFORE_THAT = 4
-    KM_BEFORE = 5
+    KM_BEFORE = 4
+    BUSTLE = 5  # of the whole feed meanwhile
     # The user's pace, in hours per check-in.
     PACE_OF_8 = 6
     PACE_OF_32 = 7
@@ -94,9 +94,8 @@ def _add_pair(cues: Floats, history: Rows) -> None:
     scale = east_scale(start)
     cues[Cue.HOURS], cues[Cue.KM] = (end.time - start.time) / HOUR, flat_km(start, end, scale)
     cues[Cue.SAME_VENUE], cues[Cue.KNOWN] = start.venue == end.venue, known
-    cues[Cue.NIGHTS] = min((local_time(end) - 4 * HOUR) // DAY - (local_time(start) - 4 * HOUR) // DAY, 3)
+    cues[Cue.NIGHTS] = min((local_time(end) - DAWN) // DAY - (local_time(start) - DAWN) // DAY, 3)
     cues[Cue.HOURS_BEFORE] = (start.time - history[-3].time) / HOUR if known > 2 else 1000
-    cues[Cue.HOURS_BEFORE_THAT] = (history[-3].time - history[-4].time) / HOUR if known > 3 else 1000
     cues[Cue.KM_BEFORE] = flat_km(start, history[-3], scale) if known > 2 else 1
     cues[Cue.BACK_TO_PREVIOUS] = known > 2 and history[-3].venue == end.venue
     cues[Cue.PACE_OF_8] = _pace(history, min(known, 8))

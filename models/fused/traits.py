@@ -3,18 +3,24 @@
 import numpy as np
 
 from sojourn.models.alpm.entropy_distance import venue_entropy
-from sojourn.models.arrays import Bools, Ints, Rows, f32, kernel
+from sojourn.models.arrays import Floats, Ints, Rows, f32, kernel
 from sojourn.models.census import Survey
 from sojourn.models.fused.clock import OUTING, fade, is_weekend
+from sojourn.models.method import Privacy
 from sojourn.models.trajectories import DAY, HOUR, Trajectories, local_time
 
 AVERAGE_HOUR = 32
 TRAITS = np.dtype(
     [
         ("shared", "?"),  # anyone may be told of it
+        ("home", "?"),
         ("entropy", "u1"),  # in sixteenths of a bit
-        ("this_week", "u1"),  # check-ins, faded with age, on a logarithmic scale
+        ("this_week", "u1"),  # check-ins, faded with age; this and the next five by `log_byte`
         ("this_month", "u1"),
+        ("age", "u1"),  # days since its first check-in
+        ("idle", "u1"),  # and since its last
+        ("block", "u1"),  # the visitors of all the venues around it
+        ("quarter", "u1"),
         ("weekend", "u1"),  # shares of its check-ins, out of 255
         ("soon_after", "u1"),  # another check-in by the same user
         ("soon_before", "u1"),
@@ -26,19 +32,27 @@ _PRIOR = 2
 ORDINARY_SHARE = 0.3
 _TOTALS = np.dtype(
     [(name, "<f4") for name in ("this_week", "this_month", "weekend", "soon_after", "soon_before")]
-    + [("hours", "<f4", 24)]
+    + [("last_time", "<i8"), ("hours", "<f4", 24)]
 )
 
 
-def describe_venues(survey: Survey, shared: Bools, now: int) -> Rows:
-    totals, traits = np.zeros(len(shared), _TOTALS), np.zeros(len(shared), TRAITS)
+def describe_venues(survey: Survey, privacy: Privacy, now: int) -> Rows:
+    totals, traits = np.zeros(len(privacy.shared), _TOTALS), np.zeros(len(privacy.shared), TRAITS)
     _add_up(survey.trajectories, survey.venue_of, now, totals)
     _share_out(totals, survey.census.venues, traits)
     for name in ("this_week", "this_month"):
-        traits[name] = np.minimum(16 * np.log2(1 + 4 * totals[name]), 255)
+        traits[name] = log_byte(totals[name])
+    traits["age"] = log_byte((now - survey.census.venues["first_time"]) / DAY)
+    traits["idle"] = log_byte((now - totals["last_time"]) / DAY)
     traits["entropy"] = np.minimum(16 * venue_entropy(survey.census), 255)
-    traits["shared"] = shared
+    traits["shared"], traits["home"] = privacy.shared, privacy.homes
     return traits
+
+
+def log_byte(amounts: Floats | Ints) -> Floats:
+    """From a quarter to about 16,000, in steps of 4%."""
+    steps: Floats = 16 * np.log2(1 + 4 * amounts, dtype=np.float32)
+    return steps.clip(max=255)
 
 
 @kernel
@@ -49,6 +63,7 @@ def _add_up(trajectories: Trajectories, venue_of: Ints, now: int, totals: Rows) 
             checkin, venue = checkins[row], totals[venue_of[row]]
             venue.this_week += fade(f32(now - checkin.time), f32(3 * DAY))
             venue.this_month += fade(f32(now - checkin.time), f32(30 * DAY))
+            venue.last_time = max(venue.last_time, checkin.time)
             venue.weekend += is_weekend(local_time(checkin))
             venue.hours[local_time(checkin) % DAY // HOUR] += 1
             if row > trajectories.starts[user]:

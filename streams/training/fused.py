@@ -23,11 +23,13 @@ from sojourn.streams.replay import Replay
 from sojourn.streams.snapshot import Snapshot
 
 _SHARE = 0.25
-_ROUNDS = 3
+# The share of each trace's users in each round. Thinned traces teach what a sparse feed is like.
+_ROUNDS = (1.0, 1.0, 0.5, 0.25)
 # From each trace in each round, so that a large one does not drown the others.
 _PAIRS, _HIDDEN_VISITS = 30_000, 3_500
+_DETECTOR_STEPS, _RANKER_STEPS = 6000, 4000
 _FEWEST_CHECKINS = 5_000
-_UNSCORED = Scored(np.zeros(1), np.zeros(1, np.int64), np.zeros(1))
+_UNSCORED = Scored(np.zeros(1), np.zeros(1, np.int64))
 _BLANK = Weights(blank(CUE_FLOORS, (16, 8, 1)), blank(SIGNAL_FLOORS, (32, 16, 2)), _UNSCORED)
 
 
@@ -41,14 +43,21 @@ def fit_fused_weights(traces: Sequence[Trace]) -> Weights:
     if sum(len(trace.trajectories.checkins) for trace in traces) < _FEWEST_CHECKINS:
         raise SojournError(f"training needs {_FEWEST_CHECKINS:,} check-ins or more")
     random = np.random.default_rng(1)
-    detector = _fit_detector([_withhold_visits(trace, random) for trace in [*traces] * _ROUNDS], random)
+    rounds = [_thinned(trace, share, random) for share in _ROUNDS for trace in traces]
+    detector = _fit_detector([_withhold_visits(trace, random) for trace in rounds], random)
     examples = [
         part
-        for trace in [*traces] * _ROUNDS
+        for trace in rounds
         for withhold in (_withhold_visits, _withhold_places)
         for part in _examples(withhold(trace, random), withhold is _withhold_visits, random)
     ]
     return Weights(detector, _fit_ranker(examples, random), _sample(detector, traces, random))
+
+
+def _thinned(trace: Trace, share: float, random: np.random.Generator) -> Trace:
+    trajectories = trace.trajectories
+    kept = random.permutation(len(trajectories.users)) < share * len(trajectories.users)
+    return trace._replace(trajectories=trajectories.keep(np.flatnonzero(kept[owners(trajectories.starts)])))
 
 
 def _withhold_visits(trace: Trace, random: np.random.Generator) -> _Withheld:
@@ -101,7 +110,7 @@ def _fit_detector(rounds: list[_Withheld], random: np.random.Generator) -> Netwo
 
         return Lesson(inputs[chosen], gradient)
 
-    batches = random.integers(len(inputs), size=(6000, 1024))
+    batches = random.integers(len(inputs), size=(_DETECTOR_STEPS, 1024))
     return fit(_BLANK.detector, inputs[::10], map(lesson, batches), len(batches))
 
 
@@ -118,7 +127,7 @@ def _examples(withheld: _Withheld, teach_venues: bool, random: np.random.Generat
 def _fit_ranker(parts: list[Examples], random: np.random.Generator) -> Network:
     starts, *columns = zip(*parts, strict=True)
     examples = Examples(starts_of(np.concatenate([*map(np.diff, starts)])), *map(np.concatenate, columns))
-    batches = random.integers(len(examples.starts) - 1, size=(4000, 96))
+    batches = random.integers(len(examples.starts) - 1, size=(_RANKER_STEPS, 96))
     lessons = (lesson_of(examples, chosen) for chosen in batches)
     return fit(_BLANK.ranker, examples.inputs[::50], lessons, len(batches))
 

@@ -27,6 +27,10 @@ _LABEL_DAYS = 2
 _WEEK = 7 * DAY
 
 
+class TooFewHomes(SojournError):
+    pass
+
+
 class Labels(NamedTuple):
     users: Keys  # ascending
     venues: Keys
@@ -87,7 +91,7 @@ def fit_home_weights(traces: Sequence[Trace]) -> HomeWeights:
     labelled = [(trace.trajectories, label_homes(trace.trajectories)) for trace in traces]
     found = sum(len(labels.users) for _, labels in labelled)
     if found < _FEWEST_LABELS:
-        raise SojournError(
+        raise TooFewHomes(
             f"fitting homes needs {_FEWEST_LABELS} users who check in at a venue with a category "
             f"such as 'Home (private)', and the files have {found}"
         )

@@ -20,7 +20,8 @@ def test_ranks_across_batches_equal_a_plain_count_of_visits(monkeypatch):
     part = withhold(random_town(0).trajectories, 50, sample=20, seed=0)
     survey = take_survey(part.published, no_friendships())
     census = survey.census
-    public = Privacy(np.ones(len(census.venues), bool), np.zeros(len(census.visits.columns), bool))
+    everywhere = np.ones(len(census.venues), bool)
+    public = Privacy(everywhere, ~everywhere, np.zeros(len(census.visits.columns), bool))
     snapshot = Snapshot("test", "paper", Alpm.fit(survey, public, MOST_VISITED))
     expected = []
     for row, venue in zip(part.closing[part.pair], part.venue, strict=True):

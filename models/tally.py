@@ -56,3 +56,27 @@ def offer(items: Ints, scores: Floats, item: int, score: float) -> None:
         items[place], scores[place] = items[place - 1], scores[place - 1]
         place -= 1
     items[place], scores[place] = item, score
+
+
+class Best(NamedTuple):
+    """The places of the best few among some scores, best first."""
+
+    places: Ints
+    scores: Floats
+
+    @classmethod
+    def blank(cls, size: int) -> "Best":
+        return cls(np.zeros(size, np.int32), np.zeros(size, np.float32))
+
+
+@inner
+def choose(best: Best, scores: Floats, floor: float) -> int:
+    """Fill `best` from the scores above `floor`, and return how many it holds."""
+    for rank in range(len(best.scores)):
+        best.scores[rank] = floor
+    offered = 0
+    for place in range(len(scores)):
+        if scores[place] > best.scores[-1]:
+            offer(best.places, best.scores, place, scores[place])
+            offered += 1
+    return min(offered, len(best.scores))
