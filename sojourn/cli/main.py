@@ -1,10 +1,11 @@
 """The `sojourn` command."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 
-from sojourn.cli import evaluate, live, replay, serve, simulate
+from sojourn.cli import evaluate, live, replay, serve, simulate, train
 from sojourn.infra.errors import SojournError
 
 
@@ -21,7 +22,7 @@ def build_parser() -> argparse.ArgumentParser:
         command.set_defaults(run=run)
         return command
 
-    for module in (simulate, replay, evaluate, live, serve):
+    for module in (simulate, replay, evaluate, train, live, serve):
         module.register(add_command)
     return parser
 
@@ -30,6 +31,10 @@ def main(argv: list[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
+        sys.stdout.flush()
+    except BrokenPipeError:  # as under `head`; Python would fail again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except SojournError as error:
         print(f"sojourn: {error}", file=sys.stderr)
         return 1

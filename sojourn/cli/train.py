@@ -1,0 +1,61 @@
+"""`sojourn train`."""
+
+import argparse
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sojourn.cli.flags import AddCommand
+from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.infra.errors import SojournError
+
+_FILES = ["fused.npz", "homes.npz"]
+
+
+def register(add_command: AddCommand) -> None:
+    parser = add_command("train", train)
+    add_inputs(parser)
+    parser.add_argument("--out", default="sojourn-weights", help="the folder (default: %(default)s)")
+    parser.add_argument(
+        "--friends-of",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("FILE", "FRIENDS"),
+        help="the friendships that go with one of the files; may be repeated",
+    )
+
+
+def train(arguments: argparse.Namespace) -> None:
+    """Refit the default weights. Each file is a data set of its own."""
+    from sojourn.infra.arrays import dump_arrays
+    from sojourn.infra.output import check_folder, output_folder
+    from sojourn.infra.reading import read_trace
+    from sojourn.infra.weights import shipped
+    from sojourn.models.homes.posterior import HomeWeights
+    from sojourn.runs import progress_bar
+    from sojourn.streams.training.fused import fit_fused_weights
+    from sojourn.streams.training.homes import TooFewHomes, fit_home_weights
+
+    files, reading = read_inputs(arguments)
+    friends, folder = dict(arguments.friends_of), Path(arguments.out)
+    if strangers := friends.keys() - set(files):
+        raise SojournError(f"--friends-of: {min(strangers)} is not one of the files")
+    check_folder(folder, _FILES, "train")
+
+    traces = []
+    for file in files:
+        loaded = read_trace([file], replace(reading, friends=friends.get(file, reading.friends)))
+        print(f"{file}:", *loaded.summary())
+        traces.append(loaded.trace)
+    with progress_bar("Training"):
+        fused = fit_fused_weights(traces)
+        try:
+            homes = fit_home_weights(traces)
+        except TooFewHomes as lack:
+            print(f"The weights for homes stay as they are: {lack}")
+            homes = shipped(HomeWeights, "homes")
+    with output_folder(folder, _FILES, "train") as staging:
+        for name, weights in zip(_FILES, (fused, homes), strict=True):
+            (staging / name).write_bytes(dump_arrays(weights))
+    print(f"To use the weights, set SOJOURN_WEIGHTS={folder}")
