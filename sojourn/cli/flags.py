@@ -3,6 +3,7 @@
 import argparse
 import os
 from collections.abc import Callable
+from configparser import ConfigParser
 from typing import Any, TypeVar, get_args
 
 import msgspec
@@ -36,6 +37,8 @@ def read_settings(arguments: argparse.Namespace, settings: type[Settings]) -> Se
         if given is None:
             source = f"SOJOURN_{field.name.upper()}"
             given = os.environ.get(source) or None
+            if given and isinstance(field.default, bool):
+                given = ConfigParser.BOOLEAN_STATES.get(given.lower(), given)
         if given is not None:
             try:
                 values[field.name] = msgspec.convert(given, field.type, strict=False)

@@ -1,0 +1,38 @@
+from sojourn.models.census import pin_venues
+from tests.models.alpm.towns import dense
+from tests.traces import survey_of, trace_of
+
+ROWS = [
+    ("ana", 30, 1.0, 1.0, "cafe"),
+    ("ana", 40, 2.0, 2.0, "park"),
+    ("ana", 50, 1.0, 1.0, "cafe"),
+    ("bo", 20, 1.5, 1.5, "cafe"),
+]
+
+
+def test_visits_and_visitors_are_counted():
+    trace = trace_of(ROWS)
+    census = survey_of(trace).census
+    users, venues = trace.users.of(census.user_table.keys), trace.venues.of(census.venue_table.keys)
+    counts = dense(census.visits, 2)
+    assert {
+        (user, venue): counts[u, v] for u, user in enumerate(users) for v, venue in enumerate(venues)
+    } == {
+        ("ana", "cafe"): 2,
+        ("ana", "park"): 1,
+        ("bo", "cafe"): 1,
+        ("bo", "park"): 0,
+    }
+    totals = census.venues[["checkins", "visitors"]].tolist()
+    assert dict(zip(venues, totals, strict=True)) == {"cafe": (3, 2), "park": (1, 1)}
+
+
+def test_a_venue_is_pinned_to_its_earliest_checkin():
+    survey = survey_of(trace_of(ROWS))
+    pin_venues(survey)
+    assert sorted(survey.trajectories.checkins["lat_e7"] / 1e7) == [1.5, 1.5, 1.5, 2.0]
+
+
+def test_friendships_are_symmetric_and_leave_out_repeats_loops_and_strangers():
+    friends = [("ana", "bo"), ("ana", "bo"), ("ana", "ana"), ("bo", "stranger")]
+    assert dense(survey_of(trace_of(ROWS, friends)).census.friends, 2).tolist() == [[0, 1], [1, 0]]

@@ -1,0 +1,40 @@
+import subprocess
+import sys
+
+import pytest
+
+from sojourn.cli.flags import read_settings
+from sojourn.cli.main import build_parser, main
+from sojourn.infra.settings import EngineSettings
+
+
+def settings_for(*flags):
+    return read_settings(build_parser().parse_args(["replay", "trace.csv", *flags]), EngineSettings)
+
+
+def test_a_flag_wins_over_its_variable_and_a_variable_over_the_default(monkeypatch):
+    monkeypatch.setenv("SOJOURN_TOP", "3")
+    monkeypatch.setenv("SOJOURN_ALL_GAPS", "true")
+    assert settings_for() == EngineSettings(top=3, all_gaps=True)
+    assert settings_for("--top", "5", "--no-all-gaps") == EngineSettings(top=5)
+
+
+@pytest.mark.parametrize(
+    ("given", "wanted"), [("1", True), ("yes", True), ("On", True), ("0", False), ("no", False)]
+)
+def test_a_switch_takes_the_usual_words(monkeypatch, given, wanted):
+    monkeypatch.setenv("SOJOURN_ALL_GAPS", given)
+    assert settings_for().all_gaps is wanted
+
+
+def test_a_bad_value_is_named_with_its_source(monkeypatch, capsys):
+    monkeypatch.setenv("SOJOURN_THRESHOLD", "2")
+    assert main(["replay", "trace.csv"]) == 1
+    assert capsys.readouterr().err.startswith("sojourn: SOJOURN_THRESHOLD: ")
+
+
+def test_help_loads_nothing_heavy():
+    script = "import sys, sojourn.cli.main as cli; cli.build_parser(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-P", "-c", script], text=True).split()
+    assert "sojourn.cli.replay" in loaded
+    assert not {"numpy", "polars", "numba", "faust", "fastapi"} & set(loaded)

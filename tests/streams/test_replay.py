@@ -1,0 +1,47 @@
+from functools import cache
+
+import polars as pl
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from sojourn.infra.records import finding_records
+from sojourn.infra.settings import EngineSettings
+from sojourn.infra.simulation import simulate
+from sojourn.infra.trace import build_trace
+from sojourn.streams.replay import BATCH_SIZE, Replay
+
+WORLD = simulate(1500, users=25, venues=150)
+pytestmark = pytest.mark.parametrize("method", ["fused", "paper"])
+
+
+@cache
+def said(method, size=BATCH_SIZE, checkins=None):
+    """Every gap and its prediction, for the trace or for its first few check-ins."""
+    trace = build_trace(WORLD.checkins()[:checkins], WORLD.friendships())
+    replay = Replay(trace, EngineSettings(method=method, all_gaps=True))
+    records = (
+        finding_records(batch.findings, trace.users.of, trace.venues.of) for batch in replay.batches(size)
+    )
+    return pl.concat(gaps.hstack(found.select("venues", "unseen")) for gaps, found in records).to_dicts()
+
+
+@settings(derandomize=True, deadline=None, max_examples=4)
+@given(size=st.integers(3, 200))
+def test_batch_size_changes_nothing(method, size):
+    assert said(method, size) == said(method)
+
+
+@pytest.mark.parametrize("checkins", [333, 1200])
+def test_later_checkins_change_nothing_that_was_said(method, checkins):
+    early = said(method, checkins=checkins)
+    assert len(early) > checkins - 26
+    assert early == said(method)[: len(early)]
+
+
+def test_snapshots_follow_the_trace_as_it_grows(method):
+    first, *later = dict.fromkeys(gap["model"] for gap in said(method))
+    sizes = [int(name.split("-")[1]) for name in later]
+    assert sizes == sorted(sizes)
+    assert 1250 <= sizes[-1] < 1500
+    assert first == f"{method}-default"
