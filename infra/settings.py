@@ -111,7 +111,9 @@ class InputFlags(Struct, frozen=True, kw_only=True):
     """How files are read."""
 
     friends: Annotated[str | None, Meta(description="a file of friendships")] = None
-    venues: Annotated[str | None, Meta(description="a file of venue positions, which win over the rows'")] = None
+    venues: Annotated[str | None, Meta(description="a file of venue positions, which win over the rows'")] = (
+        None
+    )
     timezone: Annotated[
         str | None,
         Meta(description="of times with no zone: a name such as Asia/Tokyo, or 'local' (default: UTC)"),
