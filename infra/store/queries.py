@@ -3,12 +3,13 @@
 import asyncio
 import struct
 from bisect import bisect_left
-from collections import Counter
+from collections import ChainMap, Counter
 from typing import NamedTuple
 
 import numpy as np
 
 from sojourn.infra.ids import Names, Naming, key_of
+from sojourn.infra.partitioning import partition_of
 from sojourn.infra.store.connection import Store
 from sojourn.infra.store.gaps import OpenGaps, open_among
 from sojourn.infra.store.pages import PAGE_NAME, ROW, page_names, read_pages, read_recent
@@ -29,7 +30,6 @@ class Window(NamedTuple):
 class VenueCounts(NamedTuple):
     checkins: int
     visitors: int
-    departures: int  # check-ins here that another one follows
 
 
 class Totals(NamedTuple):
@@ -76,12 +76,15 @@ async def home(store: Store, user_id: str) -> bytes | None:
 async def user_ids(store: Store, users: Keys) -> list[str | None]:
     """None for a user who is unknown or forgotten."""
 
-    async def user_id(user: int) -> str | None:
-        named = store.key(await store.partition_of(user), "users")
-        stored = await store.call("HGET", named, user.to_bytes(8, "little"))
-        return stored.decode() if stored else None
+    places = partition_of(users, len(await store.partitions()))
 
-    return [await user_id(user) for user in users.tolist()]
+    async def read(partition: int) -> dict[int, bytes | None]:
+        own = users[places == partition].tolist()
+        fields = (user.to_bytes(8, "little") for user in own)
+        return dict(zip(own, await store.call("HMGET", store.key(partition, "users"), *fields), strict=True))
+
+    stored = ChainMap(*await asyncio.gather(*map(read, {*places.tolist()})))
+    return [name.decode() if name else None for name in map(stored.get, users.tolist())]
 
 
 async def venue_naming(store: Store, user_id: str, venues: Keys, known: Names) -> Naming:
@@ -95,7 +98,7 @@ async def venue_counts(store: Store, venue_id: str) -> VenueCounts:
     shares = await asyncio.gather(
         *(store.run("venue_counts", each, venue) for each in await store.partitions())
     )
-    return VenueCounts(*map(sum, zip((0, 0, 0), *shares, strict=True)))
+    return VenueCounts(*map(sum, zip((0, 0), *shares, strict=True)))
 
 
 async def totals(store: Store) -> Totals:

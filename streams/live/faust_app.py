@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import faust
-from faust.app.base import BootStrategy
+from faust.app import base
 
 from sojourn.infra.errors import Unreachable
 from sojourn.infra.kafka.clients import TIMEOUT_SECONDS, tls_context
@@ -29,7 +29,7 @@ for library in ("faust", "mode"):
 class _App(faust.App):
     logger = logging.getLogger("faust")
 
-    class BootStrategy(BootStrategy):
+    class BootStrategy(base.BootStrategy):
         enable_kafka_producer = False
         enable_web = False
 

@@ -164,8 +164,7 @@ def test_queries_agree_with_what_was_sent_and_published(play):
         assert len((await queries.open_gaps(store, "u0", rows)).models) == window.total - 1
 
         visits = [count for (venue, _), count in expected.visits.items() if venue == key("v3")]
-        departures = sum(count for (venue, _), count in expected.transitions.items() if venue == key("v3"))
-        assert await queries.venue_counts(store, "v3") == (sum(visits), len(visits), departures)
+        assert await queries.venue_counts(store, "v3") == (sum(visits), len(visits))
 
         alerts = {gap["id"] for gap in open_gaps(direct.published["gaps"]).values() if gap["alert"]}
         assert (await queries.totals(store))[:3] == (len(trace), 2, len(alerts))
