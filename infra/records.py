@@ -21,7 +21,7 @@ def gap_ids(pairs: Pairs) -> pl.Series:
 
 
 def gap_records(
-    pairs: Pairs, verdicts: Verdicts, users: Naming, venues: Naming, model: str, status: str = "open"
+    pairs: Pairs, verdicts: Verdicts, users: Naming, venues: Naming, models: list[str], status: str = "open"
 ) -> pl.DataFrame:
     return pl.DataFrame(
         {
@@ -33,14 +33,14 @@ def gap_records(
             "probability": _rounded(verdicts.probability, 4),
             "alert": verdicts.alert,
             "status": _repeated(status, len(pairs.user)),
-            "model": _repeated(model, len(pairs.user)),
+            "model": pl.Series(models, dtype=pl.String),
         }
     )
 
 
 def finding_records(findings: Findings, users: Naming, venues: Naming) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The gap records and, row for row, their prediction records."""
-    gaps = gap_records(findings.pairs, findings.verdicts, users, venues, findings.model)
+    gaps = gap_records(findings.pairs, findings.verdicts, users, venues, findings.models.tolist())
     predictions = {
         "gap_id": gaps["id"],
         "user_id": gaps["user_id"],

@@ -1,6 +1,6 @@
 """The array types that the models share, and the decorators that compile their hot loops."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar, cast
 
@@ -19,6 +19,7 @@ Row = Any  # one element of it, read by attribute inside kernels
 f32: Callable[[Any], float] = cast(Any, np.float32)
 i64: Callable[[Any], int] = cast(Any, np.int64)
 
+Tree = TypeVar("Tree")
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # No reassociation: it would let a sum depend on where its terms fall in a batch.
@@ -53,6 +54,18 @@ class Sparse(NamedTuple):
     starts: Ints  # int64
     columns: Ints  # int32
     values: Floats  # float32
+
+
+def each_array(function: Callable[..., Any], *trees: Any) -> Any:
+    """Apply a function across named tuples of arrays that are nested alike."""
+    if not isinstance(trees[0], tuple):
+        return function(*trees)
+    return type(trees[0])(*(each_array(function, *parts) for parts in zip(*trees, strict=True)))
+
+
+def joined(trees: Sequence[Tree]) -> Tree:
+    whole: Tree = each_array(lambda *parts: np.concatenate(parts), *trees)
+    return whole
 
 
 def starts_of(sizes: Ints) -> Ints:

@@ -4,6 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sojourn.models.arrays import Bools, Floats, Ints, Keys, Rows
 from sojourn.models.keys import mix
@@ -83,7 +84,7 @@ class Findings(NamedTuple):
     pairs: Pairs
     verdicts: Verdicts
     predictions: Predictions
-    model: str
+    models: NDArray[np.object_]  # the name of the snapshot that judged each
 
 
 class Homes(NamedTuple):

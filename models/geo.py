@@ -12,20 +12,25 @@ EARTH_KM = 6371.0088
 KM_PER_MILE = 1.609344
 KM_PER_E7 = math.radians(EARTH_KM) / E7
 RADIANS_PER_E7 = math.radians(1) / E7
+_HALF_TURN = 180 * 10**7
 
 
 def haversine_km(lat1: Any, lon1: Any, lat2: Any, lon2: Any) -> Floats:
     """Great-circle distance between positions in degrees, element by element."""
-    across = np.cos(np.radians(lat1)) * np.cos(np.radians(lat2)) * np.sin(np.radians(lon2 - lon1) / 2) ** 2
-    haversine = np.sin(np.radians(lat2 - lat1) / 2) ** 2 + across
-    distance: Floats = 2 * EARTH_KM * np.arcsin(np.sqrt(np.minimum(haversine, 1.0)))
-    return distance
+    return _arc_km(np.radians(lat1), np.radians(lat2), np.radians(lat2 - lat1), np.radians(lon2 - lon1))
 
 
 def km_between(first: Rows, second: Rows) -> Floats:
-    return haversine_km(
-        first["lat_e7"] / E7, first["lon_e7"] / E7, second["lat_e7"] / E7, second["lon_e7"] / E7
-    )
+    """The same for check-ins or venues. Single precision is several times faster, and good to six digits."""
+    lat1, lat2 = first["lat_e7"].astype(np.int64), second["lat_e7"].astype(np.int64)
+    east = (second["lon_e7"].astype(np.int64) - first["lon_e7"] + _HALF_TURN) % (2 * _HALF_TURN) - _HALF_TURN
+    return _arc_km(*(angle.astype(np.float32) * RADIANS_PER_E7 for angle in (lat1, lat2, lat2 - lat1, east)))
+
+
+def _arc_km(lat1: Floats, lat2: Floats, north: Floats, east: Floats) -> Floats:
+    haversine = np.sin(north / 2) ** 2 + np.cos(lat1) * np.cos(lat2) * np.sin(east / 2) ** 2
+    distance: Floats = 2 * EARTH_KM * np.arcsin(np.sqrt(haversine.clip(0, 1)))
+    return distance
 
 
 @inner

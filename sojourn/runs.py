@@ -1,6 +1,7 @@
 """Replays a trace into a folder."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
@@ -57,9 +58,11 @@ def replay_into(
         progress_bar("Replaying", len(trace.trajectories.checkins)) as advance,
         output_folder(folder, names) as staging,
         ExitStack() as files,
+        ThreadPoolExecutor(1) as background,
     ):
         writers = {name: files.enter_context(open_writer(staging / name)) for name in names if name != REPORT}
         replay = Replay(trace, settings)
+        final_homes = background.submit(replay.homes)  # while the first, small refits leave a core idle
         report = Report(replay, page, title=title)
 
         def record(batch: Batch) -> tuple[int, int]:
@@ -71,7 +74,7 @@ def replay_into(
             return len(gaps), int(batch.findings.verdicts.alert.sum())
 
         gaps, alerts = map(sum, zip(*overlapped(record, all_batches(replay)), strict=True))
-        estimates, model = replay.homes()
+        estimates, model = final_homes.result()
         homes = home_records(estimates, trace.users.of, model).sort("user_id")
         _write(writers, "homes", homes)
         _write(writers, "rejected", REJECTED_SCHEMA.to_frame() if rejected is None else rejected)

@@ -64,5 +64,5 @@ def examine(
         Pairs.between(trajectories, gaps - 1, gaps),
         Verdicts(verdicts.probability[kept], verdicts.expected_seconds[kept], verdicts.alert[kept]),
         snapshot.model.predict(trajectories, gaps, settings.top),
-        snapshot.name,
+        np.full(len(gaps), snapshot.name, object),
     )

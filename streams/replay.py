@@ -10,7 +10,7 @@ import numpy as np
 from sojourn.infra.settings import EngineSettings
 from sojourn.infra.threads import overlapped
 from sojourn.infra.trace import Trace
-from sojourn.models.arrays import Ints
+from sojourn.models.arrays import Ints, joined
 from sojourn.models.census import pin_venues, take_survey
 from sojourn.models.findings import Findings, Homes
 from sojourn.models.fused.feed import follow
@@ -19,7 +19,7 @@ from sojourn.streams.engine import examine
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.snapshot import Snapshot, first_snapshot, refit, snapshot_name
 
-BATCH_SIZE = 50_000
+_GAPS_AT_ONCE = 20_000
 _THREADS = min(os.cpu_count() or 1, 4)  # more would outrun the refit and the writer
 
 
@@ -40,13 +40,17 @@ class Replay:
         self._times = np.ascontiguousarray(trace.trajectories.checkins["time"])
         self._homes_due = 0
 
-    def batches(self, size: int = BATCH_SIZE) -> Iterator[Batch]:
+    def batches(self, size: int | None = None) -> Iterator[Batch]:
+        """`size` changes nothing but speed and memory. By default it suits the share of pairs kept."""
+        settings = self.settings
+        few = settings.method == "fused" and not settings.all_gaps and settings.threshold is None
+        size = size or _GAPS_AT_ONCE * (10 if few else 1)
         work = (
             (stretch[begin : begin + size], self.snapshot)
             for stretch in self.stretches()
             for begin in range(0, len(stretch), size)
         )
-        return overlapped(lambda given: self._examine(*given), work, _THREADS)
+        return _gathered(overlapped(lambda given: self._examine(*given), work, _THREADS), size // 10)
 
     def stretches(self) -> Iterator[Ints]:
         """The rows between two refits, in time order. `snapshot` is the one that serves them."""
@@ -81,6 +85,20 @@ class Replay:
             self._homes = estimate_homes(survey, self.settings.method)
             self._homes_due = 2 * len(past.checkins)
         return refit(self.snapshot, survey, self._homes)
+
+
+def _gathered(batches: Iterator[Batch], least: int) -> Iterator[Batch]:
+    """Join the short stretches of a young trace, since making records has a fixed cost for each batch."""
+    while True:
+        checkins, findings = 0, []
+        for batch in batches:
+            checkins += batch.checkins
+            findings.append(batch.findings)
+            if checkins >= least:
+                break
+        if not findings:
+            return
+        yield Batch(checkins, joined(findings))
 
 
 def _refit_points(times: Ints) -> Iterator[int]:

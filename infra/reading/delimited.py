@@ -15,7 +15,7 @@ from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
 from sojourn.infra.reading.table import Table
 from sojourn.models.arrays import Ints
 
-BLOCK_CHARACTERS = 2_000_000
+BLOCK_CHARACTERS = 4_000_000
 _HEAD_LINES = 60
 _DELIMITERS = [",", ";", "\t", "|", " "]
 # Empty rows, and the rule and footer that psql and mysql print.

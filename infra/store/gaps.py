@@ -21,8 +21,7 @@ class OpenGaps(NamedTuple):
     models: list[str]
 
     def records(self, users: Naming, venues: Naming, status: str = "open") -> pl.DataFrame:
-        records = gap_records(self.pairs, self.verdicts, users, venues, "", status)
-        return records.with_columns(pl.Series("model", self.models, pl.String))
+        return gap_records(self.pairs, self.verdicts, users, venues, self.models, status)
 
 
 async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:

@@ -1,5 +1,6 @@
 """What a refit learns from everybody's check-ins, arranged for quick look-ups."""
 
+from concurrent.futures import Executor
 from typing import NamedTuple
 
 import numpy as np
@@ -9,8 +10,8 @@ from sojourn.models.alpm.pair_selection import Moves, fit_moves
 from sojourn.models.arrays import Ints, Rows, Sparse, bisect, inner, owners
 from sojourn.models.census import Census, Survey
 from sojourn.models.fused.company import find_companions
-from sojourn.models.fused.feed import Feed, abridged, follow
-from sojourn.models.fused.links import link_venues, recommend
+from sojourn.models.fused.feed import Feed, abridged
+from sojourn.models.fused.links import liked_venues, link_venues, recommend
 from sojourn.models.fused.traits import describe_venues, log_byte
 from sojourn.models.grid import Grid, build_grid
 from sojourn.models.keys import ABSENT
@@ -39,40 +40,46 @@ class Crowd(NamedTuple):
     visited: Ints  # laid out like `Census.visits`, each row sorted: 2 * venue, plus 1 if barred
 
 
-def study_crowd(survey: Survey, privacy: Privacy) -> Crowd:
+def study_crowd(survey: Survey, privacy: Privacy, feed: Feed, pool: Executor) -> Crowd:
     census, visits, shared = survey.census, survey.census.visits, privacy.shared
     now = int(survey.trajectories.checkins["time"].max(initial=0))
-    traits, links = describe_venues(survey, privacy, now), link_venues(survey, shared)
-
-    liked = visits._replace(values=visits.values / (visits.values + 2))
+    liked = liked_venues(visits, shared)
     # The fewer others go to a venue, the more its links say about this user.
     telling = np.sqrt(visits.values) / (census.venues["visitors"] + 2).astype(np.float32)[visits.columns]
 
-    members = np.flatnonzero(shared)
-    appeal = traits["this_month"][members].astype(np.int16) + traits["entropy"][members]
-    members = members[np.argsort(-appeal, kind="stable")]
-    block, quarter, district, city = (build_grid(census.venues, members, km) for km in (0.25, 1.0, 4.0, 20.0))
-    for name, grid in (("block", block), ("quarter", quarter)):
-        traits[name][grid.venues] = log_byte(np.diff(grid.visitors[grid.starts])).repeat(np.diff(grid.starts))
-
-    visited = owners(visits.starts).astype(np.int64) << 32 | 2 * visits.columns + privacy.barred
+    links = pool.submit(link_venues, survey, shared)
+    similar_tastes = pool.submit(lambda: recommend(similar_users(census), liked, census))
+    friend_tastes = pool.submit(recommend, census.friends, liked, census)
+    companions = pool.submit(find_companions, survey)
+    moves = fit_moves(survey)
+    traits = describe_venues(survey, privacy, now)
+    grids = _map_venues(census.venues, traits)
+    visited = np.sort(owners(visits.starts).astype(np.int64) << 32 | 2 * visits.columns + privacy.barred)
+    linked_tastes = recommend(visits._replace(values=telling), links.result(), census)
+    tastes = similar_tastes.result(), friend_tastes.result(), linked_tastes
     return Crowd(
         census,
         now,
-        fit_moves(survey),
+        moves,
         traits,
-        links,
-        similar_tastes=recommend(similar_users(census), liked, visits, shared),
-        friend_tastes=recommend(census.friends, liked, visits, shared),
-        linked_tastes=recommend(visits._replace(values=telling), links, visits, shared),
-        companions=find_companions(survey),
-        feed=abridged(follow(survey.trajectories), now),
-        block=block,
-        quarter=quarter,
-        district=district,
-        city=city,
-        visited=np.sort(visited).astype(np.int32),
+        links.result(),
+        *tastes,
+        companions.result(),
+        abridged(feed, now),
+        *grids,
+        visited.astype(np.int32),
     )
+
+
+def _map_venues(venues: Rows, traits: Rows) -> tuple[Grid, Grid, Grid, Grid]:
+    """Index the shared venues, the most appealing first, and note in `traits` how busy their areas are."""
+    members = np.flatnonzero(traits["shared"])
+    appeal = traits["this_month"][members].astype(np.int16) + traits["entropy"][members]
+    members = members[np.argsort(-appeal, kind="stable")]
+    block, quarter, district, city = (build_grid(venues, members, km) for km in (0.25, 1.0, 4.0, 20.0))
+    for name, grid in (("block", block), ("quarter", quarter)):
+        traits[name][grid.venues] = log_byte(np.diff(grid.visitors[grid.starts])).repeat(np.diff(grid.starts))
+    return block, quarter, district, city
 
 
 @inner

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sojourn.models.arrays import Bools, Ints, Rows, Sparse, f32, group, i64, inner, kernel, owners
-from sojourn.models.census import Survey
+from sojourn.models.census import Census, Survey
 from sojourn.models.fused.clock import OUTING, fade
 from sojourn.models.keys import ABSENT
 from sojourn.models.tally import Tally, add, clear, offer
@@ -28,11 +28,18 @@ def link_venues(survey: Survey, shared: Bools) -> Sparse:
     return _trimmed(links)
 
 
-def recommend(sources: Sparse, offers: Sparse, visits: Sparse, shared: Bools) -> Sparse:
-    """User by venue: the product of `sources` and `offers`, among shared venues new to the user."""
+def liked_venues(visits: Sparse, shared: Bools) -> Sparse:
+    """User by venue: how much each likes the shared venues that they have visited."""
+    kept = np.flatnonzero(shared[visits.columns])
+    counts = visits.values[kept]
+    return Sparse(np.searchsorted(kept, visits.starts), visits.columns[kept], counts / (counts + 2))
+
+
+def recommend(sources: Sparse, offers: Sparse, census: Census) -> Sparse:
+    """User by venue: the product of `sources` and `offers`, among venues new to the user."""
     users = len(sources.starts) - 1
     tastes = _blank(users, users * _TASTES)
-    _recommend(sources, offers, visits, shared, Tally.blank(len(shared)), tastes)
+    _recommend(sources, offers, census.visits, Tally.blank(len(census.venues)), tastes)
     return _trimmed(tastes)
 
 
@@ -53,17 +60,13 @@ def _link(starts: Ints, rows: Ints, stops: Rows, tally: Tally, links: Sparse) ->
 
 
 @kernel
-def _recommend(
-    sources: Sparse, offers: Sparse, visits: Sparse, shared: Bools, tally: Tally, tastes: Sparse
-) -> None:
+def _recommend(sources: Sparse, offers: Sparse, visits: Sparse, tally: Tally, tastes: Sparse) -> None:
     for user in range(len(sources.starts) - 1):
         last = sources.starts[user + 1]
         for link in range(max(sources.starts[user], last - _SOURCES), last):
             begin, end = offers.starts[sources.columns[link]], offers.starts[sources.columns[link] + 1]
             for entry in range(max(begin, end - _PER_SOURCE), end):
-                if shared[offers.columns[entry]]:
-                    weight = sources.values[link] * offers.values[entry]
-                    add(tally, offers.columns[entry], weight)
+                add(tally, offers.columns[entry], sources.values[link] * offers.values[entry])
         for entry in range(visits.starts[user], visits.starts[user + 1]):
             tally.sums[visits.columns[entry]] = 0
         _keep_best(tally, i64(_TASTES), tastes, user)

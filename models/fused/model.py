@@ -1,5 +1,6 @@
 """The fused model: a gap detector and a venue ranker, over what the crowd has published."""
 
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from sojourn.models.fused.clock import WEEK
 from sojourn.models.fused.crowd import Crowd, study_crowd
 from sojourn.models.fused.descent import nudge
 from sojourn.models.fused.detector import Scored, decide, score, travel_seconds
-from sojourn.models.fused.feed import Feed
+from sojourn.models.fused.feed import Feed, follow
 from sojourn.models.fused.histories import histories_of, without_opening
 from sojourn.models.fused.lessons import lesson_of, mark
 from sojourn.models.fused.network import Network
@@ -22,6 +23,7 @@ from sojourn.models.privacy import protect
 from sojourn.models.trajectories import Trajectories, no_trajectories
 
 SAMPLE = 1024
+_THREADS = 2  # beside the caller's
 _LEAST_SAMPLE = 256
 _EXAMPLES = 96
 _LESSON = 24
@@ -46,7 +48,9 @@ class Fused(NamedTuple):
     @classmethod
     def untrained(cls, shipped: Weights) -> "Fused":
         nobody = take_survey(no_trajectories(), no_friendships())
-        crowd = study_crowd(nobody, protect(nobody.census, np.empty(0, np.uint64)))
+        privacy = protect(nobody.census, np.empty(0, np.uint64))
+        with ThreadPoolExecutor(1) as pool:
+            crowd = study_crowd(nobody, privacy, follow(nobody.trajectories), pool)
         return cls(shipped, shipped.ranker, shipped.sample, crowd)
 
     @property
@@ -54,12 +58,14 @@ class Fused(NamedTuple):
         return self.crowd.census
 
     def refit(self, survey: Survey, privacy: Privacy) -> "Fused":
-        trajectories, crowd = survey.trajectories, study_crowd(survey, privacy)
-        latest, sample = _latest_pairs(trajectories), self.sample
+        trajectories, feed, sample = survey.trajectories, follow(survey.trajectories), self.sample
+        latest = _latest_pairs(trajectories)
+        with ThreadPoolExecutor(_THREADS) as pool:
+            ranker = pool.submit(self.following(feed)._learn, trajectories, latest)
+            crowd = study_crowd(survey, privacy, feed, pool)
         if len(latest) >= _LEAST_SAMPLE:
             sample = score(self.shipped.detector, crowd, trajectories, _spread(latest, SAMPLE))
-        ranker = self.following(crowd.feed._replace(checkins=trajectories))._learn(trajectories, latest)
-        return Fused(self.shipped, ranker, sample, crowd)
+        return Fused(self.shipped, ranker.result(), sample, crowd)
 
     def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Verdicts:
         scored = score(self.shipped.detector, self.crowd, trajectories, closing)

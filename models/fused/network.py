@@ -39,8 +39,6 @@ class Block(NamedTuple):
     common: Floats
     baseline: Floats  # the inputs that `common` gives
     inputs: Floats  # less the baseline
-    floored: Floats
-    floored_bits: Ints  # the same memory
     first: Floats
     second: Floats
     scores: Floats
@@ -52,15 +50,13 @@ def new_block(network: Network, cases: int) -> Block:
         memory = np.zeros(len(like) * cases + 16, np.float32)
         return memory[-memory.ctypes.data % 64 // 4 :][: len(like) * cases].reshape(-1, cases)
 
-    signals, floored = network.floors, np.zeros(cases + 1, np.float32)
+    signals = network.floors
     return Block(
         rows(signals),
         extents=np.full(len(signals), cases),
         common=np.zeros_like(signals),
         baseline=np.zeros_like(signals),
         inputs=rows(signals),
-        floored=floored,
-        floored_bits=floored.view(np.int32),
         first=rows(network.first),
         second=rows(network.second),
         scores=rows(network.heads),
@@ -101,19 +97,16 @@ def _standardise(network: Network, block: Block, signal: int, width: int) -> Non
         for case in range(width):
             inputs[case] = (values[case] - common) * scale
     else:
-        block.floored[-1] = common + floor
-        common = _log2(block.floored_bits[-1])
+        common = _log2(common + floor)
         for case in range(width):
-            block.floored[case] = values[case] + floor
-        for case in range(width):
-            inputs[case] = (_log2(block.floored_bits[case]) - common) * scale
+            inputs[case] = (_log2(values[case] + floor) - common) * scale
     block.baseline[signal] = (common - network.centres[signal]) * scale
 
 
 @inner
-def _log2(bits: int) -> float:
+def _log2(value: float) -> float:
     """A float's bits, read as an integer, are its logarithm to within 0.09: close enough to learn from."""
-    return f32(bits) * f32(2.0**-23) - f32(127)
+    return f32(np.float32(value).view(np.int32)) * f32(2.0**-23) - f32(127)
 
 
 @inner

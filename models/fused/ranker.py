@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel
+from sojourn.models.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel, summing
 from sojourn.models.findings import Predictions, Ranking
 from sojourn.models.fused.candidates import gather
 from sojourn.models.fused.crowd import NEVER, PUBLISHED, Crowd, acquaintance
@@ -38,6 +38,7 @@ class _Desk(NamedTuple):
     pool: Pool
     diary: Diary
     best: Best
+    order: Ints  # of the gaps
 
 
 def rank(network: Network, crowd: Crowd, gaps: Histories, top: int) -> Predictions:
@@ -63,9 +64,10 @@ def _run(
     )
     block = new_block(network, COLUMNS)
     block.extents[VARYING_SIGNALS:] = 0
-    _rank(
-        network, crowd, gaps, _Desk(block, new_pool(block), new_diary(), Best.blank(top)), predictions, found
-    )
+    # One user's gaps read much the same memory. Candidates, though, are listed in the order given.
+    order = np.arange(kept) if kept else np.argsort(gaps.ends)
+    desk = _Desk(block, new_pool(block), new_diary(), Best.blank(top), order)
+    _rank(network, crowd, gaps, desk, predictions, found)
     return predictions, found
 
 
@@ -74,7 +76,7 @@ def _rank(
     network: Network, crowd: Crowd, gaps: Histories, desk: _Desk, predictions: Predictions, found: Candidates
 ) -> None:
     block, pool = desk.block, desk.pool
-    for gap in range(len(gaps.users)):
+    for gap in desk.order:
         user, history = i64(gaps.users[gap]), gaps.checkins[gaps.begins[gap] : gaps.ends[gap]]
         own = gather(pool, desk.diary, crowd, user, history)
         for signal in range(OWN_SIGNALS):
@@ -107,17 +109,32 @@ def _rule_out(scores: Floats, pool: Pool, own: int, doubtful: int, crowd: Crowd,
 def _report(pool: Pool, scores: Floats, best: Best, ranking: Ranking, gap: int) -> None:
     """A suggestion's score is its share of the softmax over all candidates."""
     size = ranking.sizes[gap] = choose(best, scores, _RULED_OUT)
-    highest, total = best.scores[0], f32(0)
-    for score in scores:
-        if score > highest - f32(9):
-            total += np.exp(score - highest)
+    highest = best.scores[0]
+    total = _total_odds(scores, highest)
     for place in range(size):
         column, suggestion = best.places[place], ranking.suggestions[gap, place]
         candidate = pool.candidates[column]
         suggestion.venue = candidate.venue
         suggestion.lat_e7, suggestion.lon_e7 = candidate.lat_e7, candidate.lon_e7
-        suggestion.score = np.exp(best.scores[place] - highest) / total
+        suggestion.score = _odds(best.scores[place] - highest) / total
         suggestion.reason = reason_for(pool.signals[:, column], pool.context).value
+
+
+@summing
+def _total_odds(scores: Floats, highest: float) -> float:
+    total = f32(0)
+    for column in range(len(scores)):
+        total += _odds(scores[column] - highest)
+    return total
+
+
+@inner
+def _odds(log_odds: float) -> float:
+    """The exponential, by squaring, which vectorises. It is within 1% wherever it is over 1%."""
+    odds = f32(1) + max(log_odds, f32(-40)) * f32(2.0**-11)
+    for _ in range(11):
+        odds *= odds
+    return odds
 
 
 @inner

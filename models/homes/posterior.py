@@ -11,6 +11,7 @@ import numpy as np
 
 from sojourn.models.arrays import Floats, Ints, kernel, starts_of
 from sojourn.models.homes.haunts import Haunts
+from sojourn.models.tally import offer
 from sojourn.models.uhli.sphere import squared_km
 
 WIDTHS_KM = np.array([0.02, 0.3, 1.2, 4.0])  # half of a kernel lies within its width
@@ -60,15 +61,10 @@ def shortlist(haunts: Haunts, points: Floats, layer: Layer) -> Haunts:
 def keep_largest(starts: Ints, values: Floats, kept_starts: Ints, kept: Ints) -> None:
     """Fill each row of `kept` with the places of that row's largest values, in descending order."""
     for row in range(len(starts) - 1):
-        first, end = kept_starts[row], kept_starts[row + 1]
-        for place in range(starts[row], starts[row + 1]):
-            slot = min(first + place - starts[row], end)
-            while slot > first and values[kept[slot - 1]] < values[place]:
-                if slot < end:
-                    kept[slot] = kept[slot - 1]
-                slot -= 1
-            if slot < end:
-                kept[slot] = place
+        places = kept[kept_starts[row] : kept_starts[row + 1]]
+        largest = np.full(len(places), -np.inf)
+        for place in range(starts[row], starts[row + 1] if len(places) else 0):
+            offer(places, largest, place, values[place])
 
 
 @kernel

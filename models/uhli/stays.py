@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel, transpose
+from sojourn.models.arrays import Floats, Ints, Row, Rows, Sparse, group, inner, kernel, transpose
 from sojourn.models.census import Survey
 from sojourn.models.keys import ABSENT
 from sojourn.models.trajectories import DAY, local_time
@@ -70,9 +70,7 @@ def find_stays(survey: Survey, points: Floats) -> Stays:
 
 
 def _members(group_of: Ints, groups: int) -> Sparse:
-    count = len(group_of)
-    membership = Sparse(np.arange(count + 1), np.ascontiguousarray(group_of), np.ones(count, np.float32))
-    return transpose(membership, groups)
+    return Sparse(*group(np.ascontiguousarray(group_of), groups), np.ones(len(group_of), np.float32))
 
 
 @kernel

@@ -1,6 +1,7 @@
 """The `sojourn` command."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Callable
@@ -28,6 +29,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    # Our matrices are small, and OpenBLAS's idle threads would spin on cores that the kernels need.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = build_parser().parse_args(argv)
     try:
         arguments.run(arguments)
@@ -40,4 +43,6 @@ def main(argv: list[str] | None = None) -> int:
         return 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.freeze()  # or the interpreter would search the libraries for garbage on its way out
     return 0

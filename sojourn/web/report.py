@@ -1,14 +1,12 @@
 """The page as one file that needs no server: totals of the whole trace, and as many users as fit."""
 
 from collections import Counter
-from collections.abc import Callable
-from typing import Any, TypeVar
 
 import numpy as np
 
 from sojourn.infra.records import home_records
 from sojourn.infra.settings import PageSettings
-from sojourn.models.arrays import Ints, owners, starts_of
+from sojourn.models.arrays import Ints, Tree, each_array, joined, owners, starts_of
 from sojourn.models.findings import Findings, Homes, Predictions, Ranking
 from sojourn.models.homes.surroundings import map_surroundings
 from sojourn.models.keys import ABSENT
@@ -24,8 +22,6 @@ MOST_USERS = 5_000
 # When not everything fits, each user who is shown keeps this many of their latest check-ins.
 LATEST_CHECKINS = 500
 _CITY_VENUES = 60_000
-
-Tree = TypeVar("Tree")
 
 
 class Report:
@@ -53,7 +49,7 @@ class Report:
 
     def render(self, homes: Homes, model: str) -> bytes:
         """Long ids or many alerts can overfill the page, which is then made again with less in it."""
-        shown, gaps = self._shown, _each_array(lambda *parts: np.concatenate(parts), *self._gaps)
+        shown, gaps = self._shown, joined(self._gaps)
         gaps = _take(gaps, np.argsort(gaps.closing))
         while True:
             page = render_page(self._settings, self._title, self._document(shown, gaps, homes, model))
@@ -120,12 +116,5 @@ def _best(ranking: Ranking) -> Ranking:
 
 
 def _take(tree: Tree, rows: Ints) -> Tree:
-    taken: Tree = _each_array(lambda array: array.take(rows, axis=0), tree)
+    taken: Tree = each_array(lambda array: array.take(rows, axis=0), tree)
     return taken
-
-
-def _each_array(function: Callable[..., Any], *trees: Any) -> Any:
-    """Apply a function across named tuples of arrays that are nested alike."""
-    if not isinstance(trees[0], tuple):
-        return function(*trees)
-    return type(trees[0])(*(_each_array(function, *parts) for parts in zip(*trees, strict=True)))

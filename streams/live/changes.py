@@ -96,7 +96,7 @@ def divide(
             split=split[of_split[partition]],
             gaps=outputs.stored.take(mine),
             gap_records=gaps,
-            model=step.findings.model,
+            model=step.findings.models[0] if gaps else "",
             friendships=friendships.compress(friend_places == partition),
             letters=letters if gaps else [],
         )

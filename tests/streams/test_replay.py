@@ -9,14 +9,14 @@ from sojourn.infra.records import finding_records
 from sojourn.infra.settings import EngineSettings
 from sojourn.infra.simulation import simulate
 from sojourn.infra.trace import build_trace
-from sojourn.streams.replay import BATCH_SIZE, Replay
+from sojourn.streams.replay import Replay
 
 WORLD = simulate(1500, users=25, venues=150)
 pytestmark = pytest.mark.parametrize("method", ["fused", "paper"])
 
 
 @cache
-def said(method, size=BATCH_SIZE, checkins=None):
+def said(method, size=None, checkins=None):
     """Every gap and its prediction, for the trace or for its first few check-ins."""
     trace = build_trace(WORLD.checkins()[:checkins], WORLD.friendships())
     replay = Replay(trace, EngineSettings(method=method, all_gaps=True))

@@ -71,7 +71,7 @@ async def gaps(
     verdicts = Verdicts._make(part[-limit:] for part in found.verdicts)
     ranked = await window.predict(published, PairFinder(window.trajectories()).closing_rows(pairs), top)
     records, predictions = finding_records(
-        Findings(pairs, verdicts, ranked, published.snapshot.name),
+        Findings(pairs, verdicts, ranked, np.full(len(pairs.user), published.snapshot.name, object)),
         window.user_naming(),
         await window.venue_naming(backend.store, published),
     )
