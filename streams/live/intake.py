@@ -27,7 +27,7 @@ _MAX_RECORDS = 16_000
 _COMMIT_SECONDS = 1.0
 # Faust takes several turns of the event loop for each record. An intake that never paused would
 # make small batches faster than that, and the agent would fall seconds behind.
-_PAUSE_SECONDS = 0.01
+_PAUSE_SECONDS = 0.02
 
 
 class Intake:
