@@ -6,6 +6,7 @@ import numpy as np
 
 from sojourn.models.arrays import Ints, Keys, Row, Rows, Sparse, distinct, inner, kernel, starts_of
 from sojourn.models.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.roles import Role
 from sojourn.models.trajectories import Trajectories
 
 VENUE = np.dtype(
@@ -90,7 +91,9 @@ def _describe(venue: Row, checkin: Row) -> None:
     if earliest:
         venue.venue, venue.first_time = checkin.venue, checkin.time
         venue.lat_e7, venue.lon_e7 = checkin.lat_e7, checkin.lon_e7
-    if checkin.category and (earliest or not venue.category):
+    # One check-in that calls it a home is enough to protect it as one.
+    home = checkin.role == Role.HOME.value
+    if checkin.category and (home or not venue.category or (earliest and venue.role != Role.HOME.value)):
         venue.category, venue.role = checkin.category, checkin.role
     venue.checkins += 1
 

@@ -8,12 +8,14 @@ from sojourn.models.keys import ABSENT, find_all
 from sojourn.models.method import Privacy
 from sojourn.models.roles import Role
 
-# Without a category, a venue counts as a home when one visitor has this many check-ins there,
-# makes this share of them all, and has no venue that they visit more.
-_HOME_CHECKINS = 5
+# Unless its category says what else it is, a venue is a home when a household makes this share of its
+# check-ins: a few visitors who each have this many there, and no venue that they visit more.
 _HOME_SHARE = 0.6
+_HOUSEHOLD = 4
+_HOME_CHECKINS = 5
 # Whoever checks in at a home at least this share as often as its top visitor lives there too.
 _RESIDENT_SHARE = 0.5
+_VAGUE = Role.UNKNOWN, Role.OTHER
 
 
 def protect(census: Census, estimated_homes: Keys) -> Privacy:
@@ -24,12 +26,12 @@ def protect(census: Census, estimated_homes: Keys) -> Privacy:
 
     favourite = np.repeat(np.maximum.reduceat(visits.values, visits.starts[:-1]), np.diff(visits.starts))
     loyal = np.flatnonzero(visits.values >= np.maximum(favourite, _HOME_CHECKINS))
-    haunts = visits.columns[loyal]
-    dominated = haunts[visits.values[loyal] >= _HOME_SHARE * venues["checkins"][haunts]]
+    regulars = np.bincount(visits.columns[loyal], minlength=len(venues))
+    theirs = np.bincount(visits.columns[loyal], visits.values[loyal], len(venues))
+    lived_in = (regulars <= _HOUSEHOLD) & (theirs >= _HOME_SHARE * venues["checkins"])
     estimated = find_all(census.venue_table, estimated_homes)
 
-    home = venues["role"] == Role.HOME
-    home[dominated[venues["role"][dominated] == Role.UNKNOWN]] = True
+    home = (venues["role"] == Role.HOME) | (lived_in & np.isin(venues["role"], _VAGUE))
     home[estimated[estimated != ABSENT]] = True
     guest = visits.values < (_RESIDENT_SHARE * most * home)[visits.columns]
     return Privacy(shared=(venues["visitors"] >= 2) & ~home, homes=home, barred=guest)

@@ -15,6 +15,7 @@ from sojourn.models.fused.pool import CAPACITY, COLUMNS, Pool, new_pool
 from sojourn.models.fused.reasons import reason_for
 from sojourn.models.fused.signals import OWN_SIGNALS, VARYING_SIGNALS
 from sojourn.models.keys import ABSENT
+from sojourn.models.roles import Role
 from sojourn.models.tally import Best, choose
 from sojourn.models.trajectories import HISTORY
 
@@ -93,11 +94,12 @@ def _rank(
 
 @inner
 def _rule_out(scores: Floats, pool: Pool, own: int, doubtful: int, crowd: Crowd, user: int) -> None:
-    """What the user has published is not unseen, and another's home is not suggested at all."""
+    """What the user has published is not unseen, and a home goes only to its known residents."""
     for column in range(doubtful):
         venue, known = i64(pool.candidates[column].number), NEVER
-        home = venue != ABSENT and pool.traits[column].home
-        if home or column >= own:
+        labelled = pool.candidates[column].role == Role.HOME.value
+        home = labelled or (venue != ABSENT and pool.traits[column].home)
+        if venue != ABSENT and (home or column >= own):
             known = acquaintance(crowd.visited, crowd.census.visits.starts, user, venue)
         if column < own or known != NEVER:
             scores[UNSEEN, column] = _RULED_OUT

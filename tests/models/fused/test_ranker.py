@@ -69,6 +69,11 @@ def test_a_home_is_suggested_to_its_residents_and_not_to_guests(known, since, su
     assert ("flat" in predicted(before, stays("ana", [120] * since) + at_the_office(121, 9, 14))) is suggested
 
 
+def test_a_home_that_is_newer_than_the_snapshot_is_not_suggested():
+    call = [visit("ana", 120, 22, spot(LISBON, 0.05), "flat", "Home (private)")]
+    assert "flat" not in predicted(town(), call + at_the_office(121, 9, 14))
+
+
 def test_a_venue_older_than_the_history_is_not_unseen():
     once = [visit("ana", 0, 12, spot(LISBON, 0.2), DINER)]
     since = at_the_office(1, *np.arange(HISTORY + 5))
