@@ -83,6 +83,7 @@ class _Reader:
             doubts.refuse_if_offsets_are_reversed(self.table, rows.valid)
         if self.venues is None:
             doubts.refuse_if_users_stand_still(self.table, rows.valid)
+            doubts.refuse_if_venues_are_names(self.table, rows.valid)
         return rows
 
     def convert(self, block: Block, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:

@@ -16,6 +16,7 @@ RHYTHM_COLUMNS = ["user_id", "time", "lat", "lon", "utc_offset_minutes"]
 
 _SAMPLE_ROWS = 20_000
 _PLACES_LOOKED_UP = 500
+_ASTRAY_DEGREES = 0.05  # a few kilometres: more than any error of GPS
 _TIME = pl.col("time")
 _LOOKALIKES = {
     "hours of the day": _TIME <= 24,
@@ -131,6 +132,18 @@ def refuse_if_users_stand_still(table: Table, checkins: pl.DataFrame) -> None:
         raise SojournError(
             f"{table.name}: users keep one position as they move between venues, so the positions are not"
             " the venues'; give the file of venue positions with --venues FILE"
+        )
+
+
+def refuse_if_venues_are_names(table: Table, checkins: pl.DataFrame) -> None:
+    """A column of names, such as Home or Starbucks, would make one venue of many places."""
+    lat, lon = (pl.col(name) - pl.col(name).first().over("venue_id") for name in ("lat", "lon"))
+    sample = _spread(checkins.select("user_id", "venue_id", "lat", "lon"), _SAMPLE_ROWS)
+    astray = sample.filter(lat.abs() + lon.abs() > _ASTRAY_DEGREES, ~pl.col("venue_id").str.contains("[0-9]"))
+    if len(astray) >= max(20, len(sample) / 20) and astray["user_id"].n_unique() > 1:
+        raise SojournError(
+            f"{table.name}: many venue ids recur at places far apart, so they seem to be names; let positions"
+            " name the venues with --column venue_id=-, or give each id one position with --venues FILE"
         )
 
 

@@ -35,9 +35,6 @@ class Store:
     def user_key(self, partition: int, name: str, user: int) -> str:
         return self.key(partition, f"{name}:{user:016x}")
 
-    def bucket_key(self, partition: int, table: str, key: int) -> str:
-        return self.key(partition, f"{table}:{key % BUCKETS}")
-
     async def call(self, *command: Any) -> Any:
         with reaching_redis(self.settings):
             return await self.redis.execute_command(*command)

@@ -153,3 +153,11 @@ def test_homes_meet_the_rules_for_positions(tmp_path, header):
     homes = read_homes(save(tmp_path, f"{header}007,48.5,2.5\nbo,0,0\n"))
     assert homes.valid.rows() == [("007", 48.5, 2.5)]
     assert homes.rejected["reason"].to_list() == [Fault.NULL_ISLAND]
+
+
+def test_venue_ids_that_are_names_of_many_places_are_refused(tmp_path):
+    rows = [f"u{n % 3},{1333476009 + 999 * n},{48 + n % 3},2.35,Home" for n in range(60)]
+    with pytest.raises(SojournError, match="venue_id=-"):
+        read(tmp_path, "\n".join([HEADER, *rows]))
+    named = read(tmp_path, "\n".join([HEADER, *rows]), columns={"venue_id": "-"})
+    assert named.checkins["venue_id"].n_unique() == 3
