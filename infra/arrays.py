@@ -21,6 +21,12 @@ def load_arrays(kind: type[Tree], data: bytes) -> Tree:
     return tree
 
 
+def layout_of(data: bytes) -> list[tuple[Any, ...]]:
+    """The name, type and shape of each array."""
+    with np.load(io.BytesIO(data), allow_pickle=False) as arrays:
+        return [(name, array.dtype.descr, array.shape) for name, array in arrays.items()]
+
+
 def _flatten(tree: Any, path: str) -> Iterator[tuple[str, Any]]:
     if isinstance(tree, tuple):
         for name, part in zip(get_type_hints(type(tree)), tree, strict=True):

@@ -3,19 +3,29 @@
 import os
 from functools import cache
 from pathlib import Path
+from zipfile import BadZipFile
 
-from sojourn.infra.arrays import Tree, load_arrays
+from sojourn.infra.arrays import Tree, layout_of, load_arrays
 from sojourn.infra.errors import SojournError
+
+_PACKAGED = Path(__file__).parent
 
 
 def shipped(kind: type[Tree], name: str) -> Tree:
-    folder = Path(os.environ.get("SOJOURN_WEIGHTS") or Path(__file__).parent)
+    folder = Path(os.environ.get("SOJOURN_WEIGHTS") or _PACKAGED)
     return load_arrays(kind, _read(folder / f"{name}.npz"))
 
 
 @cache
 def _read(path: Path) -> bytes:
+    """Kernels check no bounds, so weights must have the very shapes of those in the package."""
     try:
-        return path.read_bytes()
+        data = path.read_bytes()
+        fits = layout_of(data) == layout_of((_PACKAGED / path.name).read_bytes())
     except OSError as error:
         raise SojournError(f"cannot read the weights in {path}: {error.strerror}") from None
+    except (BadZipFile, EOFError, ValueError):
+        fits = False
+    if not fits:
+        raise SojournError(f"{path} does not hold weights for this release: run sojourn train again")
+    return data

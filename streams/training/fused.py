@@ -8,7 +8,7 @@ import numpy as np
 from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import EngineSettings
 from sojourn.infra.trace import Trace
-from sojourn.models.arrays import Bools, Floats, Ints, Keys, owners, starts_of
+from sojourn.models.arrays import Bools, Floats, Ints, Keys, joined, owners, starts_of
 from sojourn.models.fused.descent import Lesson, blank, fit
 from sojourn.models.fused.detector import Scored, score
 from sojourn.models.fused.histories import histories_of
@@ -28,7 +28,7 @@ _ROUNDS = (1.0, 1.0, 0.5, 0.25)
 # From each trace in each round, so that a large one does not drown the others.
 _PAIRS, _HIDDEN_VISITS = 30_000, 3_500
 _DETECTOR_STEPS, _RANKER_STEPS = 6000, 4000
-_FEWEST_CHECKINS = 5_000
+_FEWEST_PAIRS, _FEWEST_EXAMPLES = 5_000, 200
 _UNSCORED = Scored(np.zeros(1), np.zeros(1, np.int64))
 _BLANK = Weights(blank(CUE_FLOORS, (16, 8, 1)), blank(SIGNAL_FLOORS, (32, 16, 2)), _UNSCORED)
 
@@ -40,8 +40,9 @@ class _Withheld(NamedTuple):
 
 
 def fit_fused_weights(traces: Sequence[Trace]) -> Weights:
-    if sum(len(trace.trajectories.checkins) for trace in traces) < _FEWEST_CHECKINS:
-        raise SojournError(f"training needs {_FEWEST_CHECKINS:,} check-ins or more")
+    everybody = [trace.trajectories for trace in traces]
+    if sum(len(each.checkins) - len(each.users) for each in everybody) < _FEWEST_PAIRS:
+        raise SojournError(f"training needs {_FEWEST_PAIRS:,} pairs of consecutive check-ins, or more")
     random = np.random.default_rng(1)
     rounds = [_thinned(trace, share, random) for share in _ROUNDS for trace in traces]
     detector = _fit_detector([_withhold_visits(trace, random) for trace in rounds], random)
@@ -127,6 +128,8 @@ def _examples(withheld: _Withheld, teach_venues: bool, random: np.random.Generat
 def _fit_ranker(parts: list[Examples], random: np.random.Generator) -> Network:
     starts, *columns = zip(*parts, strict=True)
     examples = Examples(starts_of(np.concatenate([*map(np.diff, starts)])), *map(np.concatenate, columns))
+    if len(examples.starts) <= _FEWEST_EXAMPLES:
+        raise SojournError("training needs more venues that are visited more than once")
     batches = random.integers(len(examples.starts) - 1, size=(_RANKER_STEPS, 96))
     lessons = (lesson_of(examples, chosen) for chosen in batches)
     return fit(_BLANK.ranker, examples.inputs[::50], lessons, len(batches))
@@ -136,7 +139,8 @@ def _sample(detector: Network, traces: Sequence[Trace], random: np.random.Genera
     """Ordinary pairs as a model with no crowd scores them, to calibrate a feed that has few of its own."""
     crowd = Fused.untrained(_BLANK).crowd
     parts = [
-        score(detector, crowd, trace.trajectories, _some_pairs(trace, SAMPLE // len(traces) + 1, random))
-        for trace in traces
+        score(detector, crowd, trace.trajectories, _some_pairs(trace, SAMPLE, random)) for trace in traces
     ]
-    return Scored(*map(np.concatenate, zip(*parts, strict=True)))
+    pairs = joined(parts)
+    chosen = random.permutation(len(pairs.seconds))[:SAMPLE]
+    return Scored(pairs.log_odds[chosen], pairs.seconds[chosen])

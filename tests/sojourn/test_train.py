@@ -1,8 +1,12 @@
 import polars as pl
+import pytest
 
 from sojourn.cli.main import main
+from sojourn.infra.arrays import dump_arrays
+from sojourn.infra.weights import shipped
+from sojourn.models.fused.model import Weights
 from sojourn.streams.training import fused
-from tests.files import CSV, save
+from tests.files import CSV, HEADER, save
 
 
 def probabilities(trace, out):
@@ -26,5 +30,23 @@ def test_trained_weights_serve_a_replay_and_agree_with_the_shipped_ones(tmp_path
 
 def test_too_few_checkins_are_refused(tmp_path, capsys):
     assert main(["train", str(save(tmp_path, CSV)), "--out", str(tmp_path / "weights")]) == 1
-    assert "5,000 check-ins" in capsys.readouterr().err
+    assert "5,000 pairs" in capsys.readouterr().err
     assert not (tmp_path / "weights").exists()
+
+
+def test_a_track_with_no_venue_twice_is_refused(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(fused, "_ROUNDS", (1.0,))
+    monkeypatch.setattr(fused, "_DETECTOR_STEPS", 1)
+    track = "\n".join([HEADER, *(f"u{n % 9},{1333476009 + 600 * n},48.85,2.35,v{n}" for n in range(5200))])
+    assert main(["train", str(save(tmp_path, track)), "--out", str(tmp_path / "weights")]) == 1
+    assert "visited more than once" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("fault", ["cut short", "other signals"])
+def test_weights_that_do_not_fit_are_refused(tmp_path, monkeypatch, capsys, fault):
+    weights = shipped(Weights, "fused")
+    other = dump_arrays(weights._replace(ranker=weights.detector))
+    save(tmp_path, dump_arrays(weights)[:999] if fault == "cut short" else other, "fused.npz")
+    monkeypatch.setenv("SOJOURN_WEIGHTS", str(tmp_path))
+    assert main(["replay", str(save(tmp_path, CSV)), "--out", str(tmp_path / "out")]) == 1
+    assert "run sojourn train" in capsys.readouterr().err
