@@ -1,18 +1,17 @@
 """Replays a trace into a folder."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 
 from sojourn.infra.exports import Write, open_writer
 from sojourn.infra.output import create, output_folder
+from sojourn.infra.progress import progress_bar
 from sojourn.infra.records import REJECTED_SCHEMA, finding_records, home_records
 from sojourn.infra.settings import EngineSettings, OutputFormat, PageSettings
 from sojourn.infra.threads import overlapped
@@ -88,16 +87,6 @@ def all_batches(replay: Replay) -> Iterator[Batch]:
     no_rows = np.empty(0, np.int64)
     yield Batch(0, examine(replay.trace.trajectories, no_rows, replay.snapshot, replay.settings))
     yield from replay.batches()
-
-
-@contextmanager
-def progress_bar(label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
-    """Gives a function that advances the bar. With no total, the bar only pulses."""
-    console = Console(stderr=True)
-    columns = TextColumn(f"{label:9}"), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
-    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
-        task = progress.add_task(label, total=total)
-        yield lambda steps: progress.advance(task, steps)
 
 
 def _write(writers: dict[str, Write], kind: str, records: pl.DataFrame) -> None:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.settings import MethodName
-from sojourn.infra.weights import shipped
+from sojourn.infra.weights import shipped, weights_digest
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.arrays import Keys
 from sojourn.models.census import Survey
@@ -37,4 +37,5 @@ def refit(previous: Snapshot, survey: Survey, homes: Homes) -> Snapshot:
 def snapshot_name(method: MethodName, survey: Survey) -> str:
     venues = survey.census.venues
     digests: Keys = mix(mix(venues["venue"], venues["first_time"]), venues["checkins"])
-    return f"{method}-{len(survey.venue_of)}-{int(np.bitwise_xor.reduce(digests)) >> 32:08x}"
+    digest = int(np.bitwise_xor.reduce(digests)) ^ (weights_digest() if method == "fused" else 0)
+    return f"{method}-{len(survey.venue_of)}-{digest >> 32:08x}"

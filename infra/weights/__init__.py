@@ -5,15 +5,25 @@ from functools import cache
 from pathlib import Path
 from zipfile import BadZipFile
 
+from xxhash import xxh3_64_intdigest
+
 from sojourn.infra.arrays import Tree, layout_of, load_arrays
 from sojourn.infra.errors import SojournError
 
+FILES = ["fused.npz", "homes.npz"]
 _PACKAGED = Path(__file__).parent
 
 
 def shipped(kind: type[Tree], name: str) -> Tree:
-    folder = Path(os.environ.get("SOJOURN_WEIGHTS") or _PACKAGED)
-    return load_arrays(kind, _read(folder / f"{name}.npz"))
+    return load_arrays(kind, _read(_folder() / f"{name}.npz"))
+
+
+def weights_digest() -> int:
+    return xxh3_64_intdigest(b"".join(_read(_folder() / name) for name in FILES))
+
+
+def _folder() -> Path:
+    return Path(os.environ.get("SOJOURN_WEIGHTS") or _PACKAGED)
 
 
 @cache

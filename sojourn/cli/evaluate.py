@@ -22,8 +22,8 @@ def run(arguments: argparse.Namespace) -> None:
     from sojourn.evaluation.files import check_destination, write_evaluation
     from sojourn.evaluation.tables import tables
     from sojourn.evaluation.venues import PERCENTS
+    from sojourn.infra.progress import progress_bar
     from sojourn.infra.reading import read_homes, read_trace
-    from sojourn.runs import progress_bar
 
     files, reading = read_inputs(arguments)
     settings = read_settings(arguments, EvaluationSettings)

@@ -52,8 +52,8 @@ def feed(arguments: argparse.Namespace) -> None:
     """Play check-in files into Kafka, flat out or at a multiple of real time."""
     import asyncio
 
+    from sojourn.infra.progress import progress_bar
     from sojourn.infra.reading import read_checkins, read_friendships
-    from sojourn.runs import progress_bar
     from sojourn.streams.live.feed import feed_trace
 
     services, speed = read_settings(arguments, ServiceSettings), read_settings(arguments, FeedSettings).speed

@@ -10,12 +10,21 @@ from sojourn.cli import evaluate, live, replay, serve, simulate, train
 from sojourn.infra.errors import SojournError
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # slow to import, and only this needs it
+
+        print(f"sojourn {version('sojourn')}")
+        parser.exit()
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="sojourn",
         description="Gaps, hidden venues and homes from check-in feeds.",
         epilog="Every setting is also a variable: --all-gaps is SOJOURN_ALL_GAPS.",
     )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
 
     def add_command(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:

@@ -28,8 +28,9 @@ def register(add_command: AddCommand) -> None:
 def replay(arguments: argparse.Namespace) -> None:
     """Find gaps, hidden venues and homes in files, with no servers."""
     from sojourn.infra.output import check_folder
+    from sojourn.infra.progress import progress_bar
     from sojourn.infra.reading import read_trace
-    from sojourn.runs import progress_bar, replay_into, result_files
+    from sojourn.runs import replay_into, result_files
 
     files, reading = read_inputs(arguments)
     output = read_settings(arguments, OutputSettings)

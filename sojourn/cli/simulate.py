@@ -25,14 +25,14 @@ def register(add_command: AddCommand) -> None:
 
 
 def demo(arguments: argparse.Namespace) -> None:
-    """simulate three cities, replay them, and show the findings beside the truth"""
+    """Simulate three cities, replay them, and show the findings beside the truth."""
     from sojourn.cli.demo import run_demo
 
     run_demo(arguments.out)
 
 
 def simulate(arguments: argparse.Namespace) -> None:
-    """write a simulated trace"""
+    """Write a simulated trace."""
     from sojourn.infra import simulation
 
     if not arguments.out.name.endswith((".csv", ".csv.gz")):

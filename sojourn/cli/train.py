@@ -9,8 +9,6 @@ from sojourn.cli.flags import AddCommand
 from sojourn.cli.inputs import add_inputs, read_inputs
 from sojourn.infra.errors import SojournError
 
-_FILES = ["fused.npz", "homes.npz"]
-
 
 def register(add_command: AddCommand) -> None:
     parser = add_command("train", train)
@@ -30,10 +28,10 @@ def train(arguments: argparse.Namespace) -> None:
     """Refit the default weights. Each file is a data set of its own."""
     from sojourn.infra.arrays import dump_arrays
     from sojourn.infra.output import check_folder, output_folder
+    from sojourn.infra.progress import progress_bar
     from sojourn.infra.reading import read_trace
-    from sojourn.infra.weights import shipped
+    from sojourn.infra.weights import FILES, shipped
     from sojourn.models.homes.posterior import HomeWeights
-    from sojourn.runs import progress_bar
     from sojourn.streams.training.fused import fit_fused_weights
     from sojourn.streams.training.homes import TooFewHomes, fit_home_weights
 
@@ -41,7 +39,7 @@ def train(arguments: argparse.Namespace) -> None:
     friends, folder = dict(arguments.friends_of), Path(arguments.out)
     if strangers := friends.keys() - set(files):
         raise SojournError(f"--friends-of: {min(strangers)} is not one of the files")
-    check_folder(folder, _FILES, "train")
+    check_folder(folder, FILES, "train")
 
     traces = []
     for file in files:
@@ -55,7 +53,7 @@ def train(arguments: argparse.Namespace) -> None:
         except TooFewHomes as lack:
             print(f"The weights for homes stay as they are: {lack}")
             homes = shipped(HomeWeights, "homes")
-    with output_folder(folder, _FILES, "train") as staging:
-        for name, weights in zip(_FILES, (fused, homes), strict=True):
+    with output_folder(folder, FILES, "train") as staging:
+        for name, weights in zip(FILES, (fused, homes), strict=True):
             (staging / name).write_bytes(dump_arrays(weights))
     print(f"To use the weights, set SOJOURN_WEIGHTS={folder}")

@@ -8,8 +8,7 @@ from xxhash import xxh3_64_hexdigest
 from sojourn.infra.arrays import dump_arrays, layout_of
 from sojourn.infra.settings import MethodName
 from sojourn.infra.store.snapshots import Recipe
-from sojourn.infra.weights import shipped
-from sojourn.models.fused.model import Weights
+from sojourn.infra.weights import weights_digest
 from sojourn.streams.snapshot import first_snapshot
 
 
@@ -19,5 +18,5 @@ def recipe_of(method: MethodName) -> Recipe:
     return Recipe(
         # Another release may mean something else by the same arrays.
         layout=f"{version('sojourn')}-{xxh3_64_hexdigest(repr(layout).encode())}",
-        weights=xxh3_64_hexdigest(dump_arrays(shipped(Weights, "fused"))) if method == "fused" else "",
+        weights=f"{weights_digest():016x}" if method == "fused" else "",
     )

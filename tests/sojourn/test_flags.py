@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 import pytest
 
@@ -31,6 +32,12 @@ def test_a_bad_value_is_named_with_its_source(monkeypatch, capsys):
     monkeypatch.setenv("SOJOURN_THRESHOLD", "2")
     assert main(["replay", "trace.csv"]) == 1
     assert capsys.readouterr().err.startswith("sojourn: SOJOURN_THRESHOLD: ")
+
+
+def test_the_version_needs_no_command(capsys):
+    with pytest.raises(SystemExit, match="0"):
+        main(["--version"])
+    assert capsys.readouterr().out == f"sojourn {version('sojourn')}\n"
 
 
 def test_help_loads_nothing_heavy():
