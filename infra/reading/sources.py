@@ -10,6 +10,7 @@ from os import PathLike
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
+import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
@@ -22,6 +23,7 @@ Source = str | PathLike[str] | pl.DataFrame
 
 MAX_LINE_BYTES = 4 * 1024 * 1024
 _ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp1252", "iso-8859-1"]
+_TELLING_BYTES = 1024 * 1024
 _GZIP, _PARQUET = b"\x1f\x8b", b"PAR1"
 _NOT_READ = {
     (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"): "a workbook or a zip archive: save it as CSV, or unpack it",
@@ -76,8 +78,9 @@ def _decoder(data: bytes, name: str) -> Callable[[], TextIO]:
     for signatures, advice in _NOT_READ.items():
         if data.startswith(signatures):
             raise SojournError(f"{name} is {advice}")
-    # All of it, since the first accent may be in the last row.
-    encoding = chardet.detect(data, max_bytes=len(data) + 1, include_encodings=_ENCODINGS)["encoding"]
+    # Only accents tell encodings apart, and the first may be in the last row.
+    telling = int(np.argmax(np.frombuffer(data or b" ", np.int8) < 0)) + _TELLING_BYTES
+    encoding = chardet.detect(data, max_bytes=telling, include_encodings=_ENCODINGS)["encoding"]
     if encoding is None:
         raise SojournError(f"{name} is neither text nor Parquet: unpack it, unless it is one gzipped file")
     return lambda: io.TextIOWrapper(io.BytesIO(data), encoding, errors="backslashreplace")

@@ -17,11 +17,13 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.reading.values import ROUNDED, places_in, read_numbers
 from sojourn.infra.settings import DateOrder
 from sojourn.models.arrays import Bools, Floats
+from sojourn.models.keys import number
 
-_CLOCK = (
-    r"(?:^|[\sTt_])(?<hour>[0-9]?[0-9]):(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?"
-    r"(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
+_HOUR = r"(?:^|[\sTt_])(?<hour>[0-9]?[0-9])"
+_PAST_THE_HOUR = (
+    r"(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
 )
+_CLOCK = f"{_HOUR}:{_PAST_THE_HOUR}"
 _SHORT_DATE = r"(?:^|\s)([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?([0-9][0-9])"
 _DATELESS = r"^[0-9][0-9]?:|^[0-9]{1,6}(?:[.,][0-9]+)?$"
 _LONGEST_SPELLING = 80
@@ -90,23 +92,34 @@ def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
 
 
 def _read_spelled(text: pl.Series, ask_order: Callable[[], DateOrder]) -> Times:
-    clock = text.str.extract_groups(_CLOCK).struct.unnest()
-    hour, minute, second = (pl.col(part).cast(pl.Int32) for part in ("hour", "minute", "second"))
-    half = pl.col("half")
-    hour = (
-        pl.when(half.is_null() & (hour <= 24))
-        .then(hour)
-        .when(hour <= 12)
-        .then(hour % 12 + 12 * half.is_in(["P", "p"]))
-    )
-    since_midnight = clock.select(hour * 3600 + minute * 60 + second.fill_null(0)).to_series().to_numpy()
+    """Stamps seldom repeat, but what stands before and after their first colon does."""
+    heads, tails = text.str.splitn(":", 2).struct.unnest().fill_null("")
+    head, before = _read_half(heads, _HOUR + "$")
+    tail, after = _read_half(tails, "^" + _PAST_THE_HOUR)
+    hour, half = head["hour"], tail["half"]
+    hour = np.select([np.isnan(half) & (hour <= 24), hour <= 12], [hour, hour % 12 + half], np.nan)
+    since_midnight = hour * 3600 + tail["minute"] * 60 + np.nan_to_num(tail["second"])
 
-    days = text.str.replace(_CLOCK, " 00:00 ").set(clock["hour"].is_null(), "")
-    distinct = days.unique()
-    order = ask_order() if distinct.str.contains(_SHORT_DATE).any() else "auto"
-    midnights = np.array([_read_midnight(day[:_LONGEST_SPELLING], order) for day in distinct]).reshape(-1, 2)
-    seconds, zoneless = midnights[places_in(distinct, days)].T
+    table, day_of = number(head["rest"].astype(np.uint64) << 32 | tail["rest"].astype(np.uint64))
+    days = before.gather(table.keys >> 32) + " 00:00 " + after.gather(table.keys.astype(np.uint32))
+    days = days.fill_null("")
+    order = ask_order() if days.str.contains(_SHORT_DATE).any() else "auto"
+    midnights = np.array([_read_midnight(day[:_LONGEST_SPELLING], order) for day in days]).reshape(-1, 2)
+    seconds, zoneless = midnights.T.take(day_of, axis=1)
     return Times(seconds + since_midnight, zoneless > 0)
+
+
+def _read_half(cells: pl.Series, clock: str) -> tuple[dict[str, Floats], pl.Series]:
+    """Each cell's part of the clock, and its place among the `rest`s: what is left, or null with no clock."""
+    distinct = cells.unique()
+    parts = distinct.str.extract_groups(clock).struct.unnest()
+    rest = distinct.str.replace(clock, "").set(parts.to_series().is_null(), None)
+    numbers = parts.select(pl.all().replace(["A", "a", "P", "p"], ["0", "0", "12", "12"]).cast(pl.Float64))
+    numbers = numbers.with_columns(rest=rest.rank("dense").fill_null(0))
+    places = places_in(distinct, cells)
+    return {column.name: column.to_numpy()[places] for column in numbers}, rest.extend_constant(
+        None, 1
+    ).unique().sort()
 
 
 @lru_cache(maxsize=2**16)
