@@ -106,7 +106,7 @@ def _refit_points(times: Ints) -> Iterator[int]:
     done = 0
     while done < len(times):
         # A refit reads everything so far, so small traces can afford fresher snapshots.
-        growth = 0.02 if done < 50_000 else 0.05 if done < 200_000 else 0.25
+        growth = min(max(done / 1_200_000, 0.02), 0.25)
         step = max(int(growth * done), min(max(done, 8), 250))
         done = int(np.searchsorted(times, times[min(done + step, len(times)) - 1], side="right"))
         yield done
