@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, over
 
 import msgspec
 import polars as pl
-from threadpoolctl import threadpool_limits
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.exports import typed_table
@@ -79,8 +78,7 @@ def replay(checkins: Any, **options: Unpack[ReplayOptions]) -> Results[Any]:
             map(typed_table, finding_records(batch.findings, run.trace.users.of, run.trace.venues.of))
         )
 
-    with threadpool_limits(1, "blas"):  # its idle threads would spin on cores that the kernels need
-        gaps, predictions = map(pl.concat, zip(*overlapped(tables, all_batches(run)), strict=True))
+    gaps, predictions = map(pl.concat, zip(*overlapped(tables, all_batches(run)), strict=True))
     return Results(
         gaps=_like(checkins, gaps),
         predictions=_like(checkins, predictions),

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from sojourn.infra.settings import EngineSettings
 from sojourn.infra.threads import overlapped
@@ -56,14 +57,15 @@ class Replay:
         """The rows between two refits, in time order. `snapshot` is the one that serves them."""
         by_time = np.argsort(self._times, kind="stable")
         feed, done = follow(self.trace.trajectories), 0
-        # As in a live feed, the next snapshot is made while the current one serves.
-        with ThreadPoolExecutor(1) as refitter:
+        # More BLAS threads would round a refit differently, and spin on cores that the kernels need.
+        with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as refitter:
             for end in _refit_points(self._times[by_time]):
                 if isinstance(model := self.snapshot.model, Fused):
                     self.snapshot = self.snapshot._replace(model=model.following(feed))
                 if end == len(by_time):
                     yield by_time[done:]
                     return
+                # As in a live feed, the next snapshot is made while the current one serves.
                 upcoming = refitter.submit(self._refit, self._times[by_time[end]])
                 yield by_time[done:end]
                 self.snapshot, done = upcoming.result(), end
