@@ -41,6 +41,9 @@ def _series(column: Any) -> pl.Series:
     from pandas.api.types import infer_dtype
 
     if getattr(column.dtype, "storage", None) == "pyarrow":
+        # Polars knows no zone such as +05:30.
+        if getattr(getattr(column.dtype, "pyarrow_dtype", None), "tz", None):
+            column = column.dt.tz_convert("UTC")
         return pl.Series(column.rename(None))
     if column.dtype.kind == "M":
         times = pl.Series(column.to_numpy("datetime64[us]"))

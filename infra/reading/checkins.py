@@ -96,13 +96,15 @@ class _Reader:
         offsets = _offsets(cells, block, columns)
         times = read_times(_stamps(cells), self._date_order)
         rows = Candidates(read_ids(cells["user_id"]), times.seconds, lat, lon, venue_ids, categories, offsets)
-        zone = self._zone(block.names[columns["timestamp"]]) if times.zoneless.any() else None
+        zone = self._zone(block, columns) if times.zoneless.any() else None
         if zone and zone.casefold() != "utc":
             rows = rows._replace(time=_to_utc(rows, times.zoneless, zone))
         return rows.frame().with_columns(guessed_utc=times.zoneless & (not zone)), checks + rows.checks()
 
-    def _zone(self, column: str) -> str | None:
-        """The zone of the times in this column that state none."""
+    def _zone(self, block: Block, columns: Mapping[str, int]) -> str | None:
+        """The zone of the times that state none. Their column may name it, or else that of the dates."""
+        names = [block.names[columns[field]] for field in ("timestamp", "date") if field in columns]
+        column = next((name for name in names if zone_word(name) or names_other_zone(name)), "")
         if not self.settings.timezone and names_other_zone(column):
             raise SojournError(f"the column {column!r} is not in UTC: give --timezone, such as Asia/Tokyo")
         return self.settings.timezone or zone_word(column)

@@ -16,6 +16,7 @@ _TIME = (
     " timestampms ts createdat checkindate date day"
 )
 _DATES = ("checkindate", "date", "day")
+_SINCE_1970 = ("unixtime", "unixtimestamp", "epochseconds", "epochms")  # a bare epoch may be a count
 _POSITION = {
     "lat": "geometrylat lat latitude venuelat poilat locationlat locationlatitude venuelocationlat y",
     "lon": "geometrylon lon lng longitude long venuelon venuelng poilon locationlon locationlng"
@@ -27,7 +28,10 @@ _CATEGORY = (
 )
 _OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset"
 _ZONE_WORDS = re.compile("utc|gmt|local")
-_OTHER_ZONE = re.compile(r"(?i:utc|gmt) ?[+-] ?0?[1-9]|[(\[](?!GMT)[A-Z]{2,3}T[)\]]")
+_OTHER_ZONE = re.compile(
+    r"(?i:utc|gmt) ?[+-] ?0?[1-9]|[(\[](?!GMT)[A-Z]{2,3}T[)\]]"
+    r"|[(\[](?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)[/ ]"
+)
 # A unit, or a zone other than UTC, in brackets after the name.
 _BRACKETS = r"(?<=.)[(\[](?!(?:utc|gmt)[)\]]|local).*?[)\]]"
 PLACE_FIELDS = tuple(_POSITION)
@@ -186,14 +190,14 @@ def _rank(name: str, usual: list[str], field: str) -> tuple[bool, int, int] | No
     """How well a name fits; lower is better. A time wins over a date, and UTC over local time."""
     plain, zone = _plain(name), 0
     if field == "timestamp":
-        zone = ["utc", None, "local"].index(zone_word(name))
+        zone = 0 if plain in _SINCE_1970 else ["utc", None, "local"].index(zone_word(name))
         plain = _ZONE_WORDS.sub("", plain) or ("time" if zone == 0 else "")
     return (plain in _DATES, zone, usual.index(plain)) if plain in usual else None
 
 
 def _date_partners(time_name: str) -> str:
     """The names that a column of dates may have, beside this column of times."""
-    return _plain(time_name).replace("time", "date") + " date day"
+    return _plain(time_name).replace("time", "date") + " date day checkindate"
 
 
 def _plain(name: str) -> str:

@@ -10,6 +10,7 @@ from typing import NamedTuple, TextIO
 import numpy as np
 import polars as pl
 
+from sojourn.infra.errors import SojournError
 from sojourn.infra.reading.columns import count_known
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
 from sojourn.infra.reading.table import Table
@@ -62,11 +63,11 @@ class TextBlock(NamedTuple):
 
 
 def delimited_table(name: str, text: Callable[[], TextIO]) -> Table:
-    heading = _read_heading(text())
+    heading = _read_heading(name, text())
     return Table(name, lambda: _blocks(text(), heading), heading.header is not None)
 
 
-def _read_heading(text: TextIO) -> Heading:
+def _read_heading(name: str, text: TextIO) -> Heading:
     """Find the header under any title. Without one, the columns are numbered."""
     numbered = enumerate(line.rstrip("\n")[:MAX_RECORD_BYTES] for line in text)
     filled = ((number, line) for number, line in numbered if not re.match(_FURNITURE, line))
@@ -85,6 +86,9 @@ def _read_heading(text: TextIO) -> Heading:
     known = {number: count_known(row) - _has_numbers(row) for number, row in rows.items()}
     header = max(known, key=known.__getitem__)
     if known[header] >= 2:
+        # In "# user time", as numpy writes it, the mark of a comment is no column.
+        if delimiter == " " and rows[header][0] == "#" and len(rows[header]) > usual:
+            del rows[header][0]
         # Sorting a file moves its header down, and the rows above it are no title.
         data = [number for number in filled_rows if number in body and _has_numbers(rows[number])]
         return Heading(delimiter, rows[header], lines[header], min([header + 1, *data]))
@@ -95,6 +99,8 @@ def _read_heading(text: TextIO) -> Heading:
     width = max((column + 1 for row in full.values() for column, cell in enumerate(row) if cell), default=1)
     # pandas writes 0, 1, 2 and so on above columns that have no names.
     is_numbering = usual > 3 and rows[header] == list(map(str, range(usual)))
+    if usual > 2 and rows[header] == ["", *map(str, range(usual - 1))]:
+        raise SojournError(f"{name} has pandas' row numbers and no column names: save it with index=False")
     names = [str(column + 1) for column in range(width)]
     return Heading(delimiter, names, None, header + 1 if is_numbering else body[0])
 

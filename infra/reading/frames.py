@@ -24,12 +24,11 @@ class FrameBlock(NamedTuple):
         return self.rows.columns
 
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
-        picked = {field: self.rows.to_series(column) for field, column in columns.items()}
+        picked = {field: _unwrapped(self.rows.to_series(column)) for field, column in columns.items()}
         for field, cells in picked.items():
             if not _is_plain(cells.dtype) and not (field == "point" and cells.dtype == pl.Binary):
-                raise SojournError(
-                    f"the column {cells.name!r} holds {cells.dtype}, not text, numbers or times"
-                )
+                kind = cells.dtype.ext_name() if isinstance(cells.dtype, pl.BaseExtension) else cells.dtype
+                raise SojournError(f"the column {cells.name!r} holds {kind}, not text, numbers or times")
         ids = [cells for field, cells in picked.items() if field.endswith("_id") and cells.dtype.is_float()]
         return pl.DataFrame(picked), [(Fault.ROUNDED_ID, _is_rounded(cells.to_numpy())) for cells in ids]
 
@@ -51,6 +50,16 @@ def parquet_table(name: str, data: bytes) -> Table:
         return frame_table(name, pl.read_parquet(io.BytesIO(data)))
     except pl.exceptions.PolarsError as error:
         raise SojournError(f"{name}: {str(error).splitlines()[0]}") from None
+    except pl.exceptions.PanicException as error:
+        if "time zone" not in str(error):
+            raise
+        raise SojournError(f"{name}: a zone such as +05:30 cannot be read: save the times in UTC") from None
+
+
+def _unwrapped(cells: pl.Series) -> pl.Series:
+    """GeoPandas gives well-known binary a type of its own."""
+    is_wrapped = isinstance(cells.dtype, pl.BaseExtension) and cells.dtype.ext_name() == "geoarrow.wkb"
+    return cells.ext.storage() if is_wrapped else cells
 
 
 def _is_rounded(ids: Floats) -> Bools:
@@ -59,4 +68,6 @@ def _is_rounded(ids: Floats) -> Bools:
 
 
 def _is_plain(kind: pl.DataType) -> bool:
-    return not (kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration))
+    return not (
+        kind.is_nested() or isinstance(kind, pl.BaseExtension) or kind in (pl.Binary, pl.Object, pl.Duration)
+    )

@@ -25,7 +25,8 @@ _HOPELESS_ROWS = 10_000
 _HEADERS_SOUGHT = 100
 _ADVICE = {
     Fault.SWAPPED: "name both with --column lat=NAME --column lon=NAME",
-    Fault.BAD_TIME: "a time needs a date and a time of day, or seconds since 1970",
+    Fault.BAD_TIME: "a time needs a date and a time of day, or seconds since 1970;"
+    " if the dates stand apart, give --column date=NAME",
     Fault.TIME_RANGE: "a number is read as seconds since 1970, so write other times as dates",
     Fault.NO_VENUE: "to let positions name the venues, give --column venue_id=-",
     Fault.ROUNDED_ID: "read ids as text, as dtype=str does in pandas",

@@ -24,7 +24,7 @@ _PAST_THE_HOUR = (
     r"(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
 )
 _CLOCK = f"{_HOUR}:{_PAST_THE_HOUR}"
-_SHORT_DATE = r"(?:^|\s)([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?([0-9][0-9])"
+_SHORT_DATE = r"(?:^|[\s,'])([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?([0-9][0-9])"
 _DATELESS = r"^[0-9][0-9]?:|^[0-9]{1,6}(?:[.,][0-9]+)?$"
 _LONGEST_SPELLING = 80
 _FILLS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
@@ -131,7 +131,8 @@ def _read_midnight(day: str, order: DateOrder) -> tuple[float, bool]:
         return np.nan, False
     day_first = bool(short) and order == "day-first"
     # dateutil reads "GMT+2" as POSIX does, two hours behind. Exports mean two hours ahead.
-    day = re.sub(r"(?:GMT|UTC)(?=[+-])|\(.*\)$|\[.*\]$", "", day)
+    day = re.sub(r"(?:GMT|UTC) *(?=[+-])|[(\[](?:GMT|UTC)[)\]]$", "", day)
+    day, has_note = re.subn(r"\(.*\)$|\[.*\]$", "", day)
     try:
         moment, again = (
             parse(day, default=fill, dayfirst=day_first, tzinfos=_stated_offset) for fill in _FILLS
@@ -141,6 +142,9 @@ def _read_midnight(day: str, order: DateOrder) -> tuple[float, bool]:
         return np.nan, False
     # In silence, dateutil fills in what is missing, and swaps day and month when only that gives a date.
     if moment != again or (short and moment.day != int(short[1 if day_first else 2])):
+        return np.nan, False
+    # A zone in brackets adds nothing to an offset. With no offset, it says that the time is not UTC.
+    if has_note and moment.tzinfo is None:
         return np.nan, False
     return seconds, moment.tzinfo is None
 

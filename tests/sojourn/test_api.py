@@ -68,6 +68,11 @@ def test_ids_that_pandas_made_floats_are_whole_unless_they_lost_digits(dtype):
     assert homes["user_id"].tolist() == ["7", "8", "9"]
 
 
+def test_arrow_times_may_have_any_offset_for_a_zone():
+    frame = pd.DataFrame(OBJECTS).assign(timestamp=pd.Timestamp("2012-04-03T23:30+05:30"))
+    assert sojourn.homes(frame.convert_dtypes(dtype_backend="pyarrow")).equals(sojourn.homes(frame))
+
+
 def test_two_pandas_columns_with_one_name_are_refused_if_it_is_needed():
     frame = pd.DataFrame(OBJECTS).assign(note="")
     assert len(sojourn.homes(frame[[*frame, "note"]])) == 2

@@ -68,6 +68,12 @@ def test_the_utc_column_wins(tmp_path, names):
     assert reading.checkins["time"].to_list() == [ROWS[0][1]]
 
 
+@pytest.mark.parametrize("name", ["unix_timestamp", "epoch_seconds"])
+def test_seconds_since_1970_are_the_utc_column(tmp_path, name):
+    reading = read(tmp_path, f"user,lat,lon,datetime,{name}\nana,48.8,2.3,2012-04-03 20:00:09,1333476009")
+    assert reading.checkins["time"].to_list() == [1333476009]
+
+
 def test_the_time_of_the_visit_wins_over_that_of_the_row(tmp_path):
     reading = read(tmp_path, "user,lat,lon,created_at,visited_at\nana,48.8,2.3,1433476009,1333476009")
     assert reading.checkins["time"].to_list() == [1333476009]
@@ -141,11 +147,17 @@ def test_rows_without_positions_ask_for_the_venue_file(tmp_path):
         "user_id,friend_id\n007,bo\nbo,cy",
         "007\tbo\nbo\tcy",
         "# Nodes: 3\n007 bo\nbo cy",
+        "# source target weight\n007 bo 1\nbo cy 1",
         "Target;Source;Weight\nbo;007;1\ncy;bo;1",
     ],
 )
 def test_friendships_are_read_with_or_without_a_header(tmp_path, text):
     assert read_friendships(save(tmp_path, text)).valid.rows() == [("007", "bo"), ("bo", "cy")]
+
+
+def test_pandas_row_numbers_are_not_taken_for_users(tmp_path):
+    with pytest.raises(SojournError, match="index=False"):
+        read_friendships(save(tmp_path, ",0,1\n0,5,6\n1,7,8\n"))
 
 
 @pytest.mark.parametrize("header", ["uid,home_lat,home_lng\n", ""])

@@ -4,6 +4,7 @@ import json
 import struct
 import sys
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -34,9 +35,11 @@ def parquet(frame):
     return buffer.getvalue()
 
 
-def geoparquet():
+def geoparquet(kind=pl.Binary):
     points = [struct.pack("<bIdd", 1, 1, row["lon"], row["lat"]) for row in OBJECTS]
-    return parquet(pl.DataFrame(OBJECTS).drop("lat", "lon").with_columns(geometry=pl.Series(points)))
+    return parquet(
+        pl.DataFrame(OBJECTS).drop("lat", "lon").with_columns(geometry=pl.Series(points, dtype=kind))
+    )
 
 
 FORMS = {
@@ -64,6 +67,7 @@ FORMS = {
     "the same with no headers": "".join(f"\ufeff{line}\n" for line in LINES),
     "a header sorted among the rows": "\n".join([*LINES[:2], HEADER, LINES[2]]),
     "pandas' numbers for a header": f"0,1,2,3,4\n{BODY}",
+    "numpy's commented header": "# " + CSV.replace(",", " "),
     "json lines with a key named features": JSON_LINES.replace("}", ', "features": []}'),
     "psql": f"{HEADER}\n-----+-----\n{BODY}\n(3 rows)\n".replace(",", " | "),
     "mysql": "+--+--+\n" + "".join(f"| {line.replace(',', ' | ')} |\n+--+--+\n" for line in [HEADER, *LINES]),
@@ -76,6 +80,7 @@ FORMS = {
     "geojson lines": "\n".join(map(json.dumps, FEATURES)),
     "parquet": parquet(pl.DataFrame(OBJECTS).with_columns(pl.from_epoch("timestamp"), tags=[1, 2])),
     "geoparquet": geoparquet(),
+    "geoparquet as geopandas types it": geoparquet(pl.Extension("geoarrow.wkb", pl.Binary)),
 }
 
 
@@ -184,6 +189,8 @@ REFUSED = {
     "longer than 4 MiB": gzip.compress(b"x" * 9_000_000),
     "truncated": json.dumps(OBJECTS)[:-9],
     "(?i)parquet": FORMS["parquet"][:-30],
+    "save the times in UTC": pd.DataFrame({"time": [pd.Timestamp("2012-04-03T23:30+05:30")]}).to_parquet(),
+    "holds pandas.period": pd.DataFrame(OBJECTS).assign(timestamp=pd.Period("2012-04-03 18:00")).to_parquet(),
 }
 
 
@@ -192,6 +199,11 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, cause):
     with pytest.raises(SojournError, match=cause) as error:
         read(tmp_path, REFUSED[cause])
     assert str(error.value).startswith(str(tmp_path / "trace"))
+
+
+def test_a_name_that_starts_with_a_tilde_need_not_be_a_home_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    assert rows_of(read_checkins([save(tmp_path, CSV, "~$trace.csv").name])) == ROWS
 
 
 def test_a_missing_file_is_named(tmp_path):

@@ -34,6 +34,8 @@ def times(folder, text, **flags):
         "2012-04-03t18:00:09z",
         "2012-04-03 18:00:09",
         "2012-04-03 18:00:09 UTC",
+        "2012-04-03 18:00:09 (UTC)",
+        "2012-04-03 20:00:09 UTC +02:00",
         "2012-04-03T23:30:09+05:30",
         "2012-04-03 14:00:09-04",
         "2012-04-04T03:00:09+0900",
@@ -74,6 +76,8 @@ def test_each_spelling_gives_the_same_second(tmp_path, stamp):
         "2012-04-03 18:00:79",
         "2012-04-03 18:00 AM",
         "2012-04-03 18:00:09 CST",
+        "2012-04-03 18:00:09 (CST)",
+        "2012-04-03T18:00:09[Europe/Paris]",
         "2012-04-03 18:00:09+99:00",
         "1.33348E+12",
     ],
@@ -100,6 +104,8 @@ def test_any_moment_at_any_offset_is_read_back(second, quarters, spelling):
         ("4/3/12 6:00:09 PM", "4/13/12 6:00:09 PM"),
         ("03.04.2012 18:00:09", "13.04.2012 18:00:09"),
         ("03-04-2012, 18:00:09", "13-04-2012, 18:00:09"),
+        ("Tue,03/04/2012 18:00:09", "Fri,13/04/2012 18:00:09"),
+        ("'03/04/2012 18:00:09", "'13/04/2012 18:00:09"),
     ],
 )
 def test_the_last_row_settles_the_order_for_the_whole_column(tmp_path, monkeypatch, stamps):
@@ -130,6 +136,7 @@ def test_a_date_against_the_given_order_is_rejected_not_swapped(tmp_path):
         ("date;time", "2012-04-03;18:00:09"),
         ("Time;Day", "6:00:09 PM;2012-04-03 00:00:00"),
         ("local_date;local_time;utc_date;utc_time", "2012-04-04;03:00:09;2012-04-03;18:00:09"),
+        ("checkin_date;time", "2012-04-03;18:00:09"),
         ("date;timestamp", "2012-04-04;1333476009"),
     ],
 )
@@ -165,12 +172,21 @@ def test_a_column_named_local_is_local_by_the_offset_else_the_position(tmp_path)
     assert times(tmp_path, text) == [MOMENT - 9 * HOUR, MOMENT - HOUR]
 
 
-@pytest.mark.parametrize("name", ["Time (JST)", "time [UTC+9]"])
+@pytest.mark.parametrize("name", ["Time (JST)", "time [UTC+9]", "Time (Asia/Tokyo)"])
 def test_a_column_that_names_another_zone_asks_for_the_flag(tmp_path, name):
     text = table("2012-04-04 03:00:09", name=name)
     with pytest.raises(SojournError, match="is not in UTC: give --timezone"):
         read(tmp_path, text)
     assert times(tmp_path, text, timezone="Asia/Tokyo") == [MOMENT]
+
+
+def test_the_column_of_dates_may_name_the_zone(tmp_path):
+    with pytest.raises(SojournError, match=r"'Date \(JST\)' is not in UTC"):
+        read(tmp_path, table("2012-04-04;03:00:09", name="Date (JST);Time"))
+    text = table("2012-04-04;03:00:09", name="local_date;time")
+    with pytest.raises(SojournError, match="--column date=NAME"):
+        read(tmp_path, text)
+    assert times(tmp_path, text, columns={"date": "local_date"}) == [MOMENT]
 
 
 def test_dates_that_were_padded_with_midnight_are_refused(tmp_path):
