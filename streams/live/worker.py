@@ -62,7 +62,8 @@ async def run_worker(
         if webhook.webhook_url:
             from sojourn.streams.webhooks import deliver_alerts
 
-            parts.insert(0, deliver_alerts(services, webhook))
+            await processor.forgotten.refresh(reader)  # from here on, the agent keeps it fresh
+            parts.insert(0, deliver_alerts(services, webhook, processor.forgotten))
         await _supervise(Intake(producer, partitions, settings, health), agent, health, parts)
 
 
@@ -76,6 +77,11 @@ async def _prepare(store: Store) -> int:
             "or start afresh under a new --prefix and feed the history in again"
         )
     partitions = (await ensure_topics(services, Topic))[Topic.BY_USER]
+    if not stored and services.partitions not in (None, partitions):  # another command made the topic
+        raise SojournError(
+            f"{services.topic(Topic.BY_USER)} has {partitions} partitions, not {services.partitions}: "
+            "drop --partitions, or give it to every command under a new --prefix"
+        )
     await store.claim(partitions)
     return partitions
 

@@ -7,10 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 import msgspec
+import numpy as np
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from aiokafka.errors import CommitFailedError
 
+from sojourn.infra.ids import keys_of
 from sojourn.infra.kafka.clients import Producer
+from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.settings import WebhookSettings
 from sojourn.infra.store.connection import Store
@@ -31,6 +34,7 @@ class Route(NamedTuple):
     producer: Producer
     store: Store
     receiver: Receiver
+    forgotten: Forgotten
 
 
 class _End(msgspec.Struct):
@@ -100,7 +104,7 @@ class Courier:
         """Whether the receiver took it. What it refuses goes to the rejected topic."""
         data = {"gap": msgspec.Raw(record.value), **more}
         body = msgspec.json.encode({"type": f"gap.{kind}", "timestamp": gap.to.timestamp, "data": data})
-        forgotten = partial(ledger.forgotten_since, _published(record))
+        forgotten = partial(self._forgotten, gap, record, ledger)
         try:
             return await self._route.receiver.send(f"{kind}_{gap.id}", body, withdrawn=forgotten)
         except Refused as refusal:
@@ -111,6 +115,12 @@ class Courier:
             )
             await ledger.mark_closed(gap.id)
             return False
+
+    async def _forgotten(self, gap: _Gap, record: ConsumerRecord, ledger: Ledger) -> bool:
+        """Redis knows at once, but its marker can be lost or expire. Kafka's list is kept for good."""
+        closed = np.array([gap.to.timestamp.timestamp()], np.int64)
+        listed = self._route.forgotten.covers(keys_of([gap.user_id]), closed).item()
+        return listed or await ledger.forgotten_since(_published(record))
 
 
 def _published(record: ConsumerRecord) -> float:

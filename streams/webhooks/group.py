@@ -9,6 +9,7 @@ from aiokafka.coordinator.assignors.range import RangePartitionAssignor
 
 from sojourn.infra.errors import SojournError, Unreachable
 from sojourn.infra.kafka.clients import open_consumer, open_producer
+from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
 from sojourn.infra.store.connection import open_store
@@ -30,7 +31,7 @@ _CONSUMER_OPTIONS = {
 }
 
 
-async def deliver_alerts(services: ServiceSettings, settings: WebhookSettings) -> None:
+async def deliver_alerts(services: ServiceSettings, settings: WebhookSettings, forgotten: Forgotten) -> None:
     """Run until cancelled. After an outage of Kafka or Redis, carry on from the committed offsets."""
     async with open_receiver(settings) as receiver:
         while True:
@@ -43,7 +44,7 @@ async def deliver_alerts(services: ServiceSettings, settings: WebhookSettings) -
                         services, group_id=services.topic("webhooks"), **_CONSUMER_OPTIONS
                     ) as consumer,
                 ):
-                    await _Couriers(Route(settings, consumer, producer, store, receiver)).run()
+                    await _Couriers(Route(settings, consumer, producer, store, receiver, forgotten)).run()
             except Unreachable as outage:
                 log.warning("Webhooks are waiting: %s", outage)
                 await asyncio.sleep(_PAUSE_SECONDS)

@@ -8,7 +8,7 @@ import pytest
 from aiokafka import TopicPartition
 from aiokafka.admin import NewPartitions, RecordsToDelete
 
-from sojourn.infra.kafka.topics import Topic, open_admin
+from sojourn.infra.kafka.topics import Topic, ensure_topics, open_admin
 from tests.services.local import LocalKafka, LocalRedis, free_port
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, wander
@@ -156,6 +156,13 @@ def test_a_worker_refuses_another_partition_count_or_format(live):
     assert "by-user has 5: start afresh under a new --prefix" in refusal(partitions=None)
     live.redis.hset(f"{live.prefix}:{{shared}}:layout", "format", 99)
     assert "format 99, and this release reads format 1: upgrade" in refusal()
+
+
+def test_a_first_worker_refuses_topics_that_were_made_with_another_partition_count(live):
+    asyncio.run(ensure_topics(live.settings, Topic))  # as `sojourn serve` does
+    worker = live.start_worker(partitions=6)
+    assert worker.process.wait(60) == 1
+    assert "by-user has 4 partitions, not 6: drop --partitions" in worker.log()
 
 
 def test_a_redis_that_would_evict_is_refused(live):

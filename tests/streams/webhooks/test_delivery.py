@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import pytest
 
 from sojourn.infra.kafka.clients import open_consumer, open_producer
+from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
 from sojourn.streams.webhooks import deliver_alerts
@@ -36,7 +37,7 @@ def delivering(settings, url, **options):
     """One worker's share of the delivery, on a loop of its own."""
     webhook = WebhookSettings(webhook_url=url, webhook_secret=SECRET, **options)
     loop = asyncio.new_event_loop()
-    task = loop.create_task(deliver_alerts(settings, webhook))
+    task = loop.create_task(deliver_alerts(settings, webhook, Forgotten()))
 
     def run():
         with suppress(asyncio.CancelledError):

@@ -2,6 +2,7 @@ import json
 
 from sojourn.infra.kafka.topics import Topic
 from tests.receiver import SECRET, receiving
+from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import QUICK, START, Deployment
 
@@ -35,3 +36,22 @@ def test_a_worker_outruns_a_failing_receiver_then_sends_every_alert_but_a_forgot
     assert forgotten not in {data["gap"]["user_id"] for data in taken.values()}
     assert "status 503" in worker.log()
     assert "hush" not in worker.log()
+
+
+def test_a_forgotten_users_alerts_stay_unsent_after_redis_comes_back_empty(services, prefix, tmp_path):
+    settings = QUICK | {"partitions": 1, "threshold": 0}
+    with (
+        receiving() as server,
+        LocalRedis() as redis,
+        Deployment(services._replace(redis=redis.url), prefix, tmp_path, **settings) as live,
+    ):
+        first = live.start_worker()
+        for user in ("gone", "stays"):  # in this order in the one partition
+            live.send([(user, START, "v1"), (user, START + 9000, "v2")])
+            live.settle()
+        first.kill()
+        assert live.run("forget", "gone").returncode == 0
+        live.redis.flushall()
+
+        live.start_worker(webhook_url=server.url, webhook_secret=SECRET)
+        assert wait_until(server.taken, "an alert")[0].message["data"]["gap"]["user_id"] == "stays"
