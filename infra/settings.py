@@ -158,7 +158,9 @@ class ServiceSettings(Struct, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=1, le=1024)] | None,
         Meta(description="partitions of each new topic, and so the most workers with work (default: 8)"),
     ] = None
-    topic_days: Annotated[float, Meta(gt=0, description="how long each new topic keeps a record")] = 7.0
+    topic_days: Annotated[
+        float, Meta(gt=0, le=36_500, description="how long each new topic keeps a record")
+    ] = 7.0
     kafka_tls: Annotated[bool, Meta(description="speak TLS to the brokers")] = False
     kafka_ca_file: Annotated[str, Meta(description="trust these authorities, in PEM; implies TLS")] = ""
     kafka_cert_file: Annotated[str, Meta(description="client certificate and key, in PEM; implies TLS")] = ""
@@ -171,6 +173,8 @@ class ServiceSettings(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if not all(re.fullmatch(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?", one) for one in self.kafka.split(",")):
             raise SojournError("--kafka: expected host:port, or several separated by commas")
+        if any(int(port) > 65535 for port in re.findall(r":(\d+)(?:,|$)", self.kafka)):
+            raise SojournError("--kafka: a port is at most 65535")
         if bool(self.kafka_username) != bool(self.kafka_password):
             raise SojournError("--kafka-username and --kafka-password go together")
 

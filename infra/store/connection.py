@@ -1,5 +1,6 @@
 """The connection to Redis, the names of its keys, and the Lua scripts."""
 
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
 from importlib.resources import files
@@ -78,10 +79,7 @@ class Store:
 
 @asynccontextmanager
 async def open_store(settings: ServiceSettings) -> AsyncIterator[Store]:
-    try:
-        client: Any = Redis.from_url(settings.redis, **_OPTIONS)
-    except ValueError:
-        raise SojournError("--redis: expected a URL such as redis://:PASSWORD@HOST:6379") from None
+    client = _client(settings.redis)
     try:
         with reaching_redis(settings):
             server = await client.info()
@@ -108,6 +106,20 @@ def reaching_redis(settings: ServiceSettings) -> Iterator[None]:
         elif type(error) is ResponseError:
             cause = str(error).split()[0]
         raise Unreachable(f"cannot use Redis at {address} ({cause})") from None
+
+
+def _client(url: str) -> Any:
+    # After a bare /, ? or # the start of a password would pass for the address, which errors name.
+    if re.match(r"rediss?://[^/?#]*([/#][^?]*|\?[^=]*)@", url):
+        raise SojournError("--redis: percent-encode the password")
+    try:
+        client: Any = Redis.from_url(url, **_OPTIONS)
+        client.connection_pool.make_connection()  # which checks the options, and connects to nothing
+    except ValueError:
+        raise SojournError("--redis: expected a URL such as redis://:PASSWORD@HOST:6379") from None
+    except TypeError:
+        raise SojournError("--redis: the URL has an unknown option; those of TLS need rediss://") from None
+    return client
 
 
 def _check_server(server: dict[str, Any]) -> None:

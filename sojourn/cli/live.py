@@ -113,7 +113,12 @@ def forget(arguments: argparse.Namespace) -> None:
     """Erase a user's trajectory, counts, friendships and home, for good."""
     import asyncio
 
+    from sojourn.infra.errors import SojournError
     from sojourn.streams.live.forget import connect_and_forget
 
+    try:
+        arguments.user.encode()
+    except UnicodeEncodeError:  # as from a script in Latin-1
+        raise SojournError("USER: expected an id in UTF-8") from None
     erased = asyncio.run(connect_and_forget(read_settings(arguments, ServiceSettings), arguments.user))
     print(f"Forgotten: {erased:,} check-ins erased.")

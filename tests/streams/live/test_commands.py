@@ -1,6 +1,9 @@
 import json
 import time
 
+import pytest
+
+from sojourn.cli.main import main
 from tests.streams.live.verifier import key
 
 CSV = """user_id,timestamp,lat,lon,venue_id,category
@@ -31,3 +34,21 @@ def test_a_file_goes_in_by_feed_and_shows_in_tail_and_status(live, tmp_path):
     assert (
         status.items() >= {"workers": 1, "checkins": 3, "users": 2, "rejected": 1, "snapshot": None}.items()
     )
+
+
+@pytest.mark.parametrize(
+    ("command", "named"),
+    [
+        ("status --redis {redis}?ssl_ca_certs=ca.pem", "--redis"),
+        ("status --redis {redis}/rest-of-a-password@127.0.0.1", "--redis"),
+        ("status --kafka 127.0.0.1:90920", "--kafka"),
+        ("tail gaps --exit --topic-days inf", "--topic-days"),
+        ("forget Jos\udce9", "USER"),
+    ],
+)
+def test_a_mistaken_argument_gives_one_line_that_names_it(live, monkeypatch, capsys, command, named):
+    for name, value in live.environment().items():
+        monkeypatch.setenv(name, value)
+    assert main(command.format(redis=live.settings.redis).split()) == 1
+    [line] = capsys.readouterr().err.splitlines()
+    assert line.startswith(f"sojourn: {named}: ")
