@@ -5,6 +5,7 @@ import time
 
 import msgspec
 from fastapi import APIRouter, HTTPException, Request
+from starlette.requests import ClientDisconnect
 
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.reading import decode_checkins
@@ -52,10 +53,13 @@ async def user(backend: TheBackend, user_id: Id) -> Document:
 
 async def _limited_body(request: Request) -> bytes:
     body = bytearray()
-    async for chunk in request.stream():
-        body += chunk
-        if len(body) > MOST_BODY_BYTES:
-            raise HTTPException(413, f"the body is longer than {MOST_BODY_BYTES:,} bytes")
+    try:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > MOST_BODY_BYTES:
+                raise HTTPException(413, f"the body is longer than {MOST_BODY_BYTES:,} bytes")
+    except ClientDisconnect:  # nobody hears the answer, but uvicorn would log a traceback
+        raise HTTPException(400, "the body was cut short") from None
     return bytes(body)
 
 

@@ -162,6 +162,19 @@ def test_a_server_alone_answers_a_post_once_kafka_has_it_and_stops_in_silence(se
         assert (alone.process.communicate(), alone.process.returncode) == (("", ""), 0)
 
 
+def test_a_client_that_leaves_in_the_middle_of_a_post_leaves_no_traceback(services, prefix):
+    def broken_body():
+        yield b"["
+        raise InterruptedError
+
+    with serving(services.environment() | {"SOJOURN_PREFIX": prefix}, stderr=subprocess.PIPE) as alone:
+        with pytest.raises(InterruptedError):
+            alone.client.post("/v1/checkins", content=broken_body())
+        alone.get("/healthz")
+        alone.process.terminate()
+        assert alone.process.communicate() == ("", "")
+
+
 def test_reads_answer_503_while_redis_is_away_and_then_recover(services, prefix):
     with LocalRedis() as redis:
         environment = services.environment() | {"SOJOURN_PREFIX": prefix, "SOJOURN_REDIS": redis.url}
