@@ -1,5 +1,6 @@
 """A simulated trace and the truth behind it, as frames and as files."""
 
+import io
 from pathlib import Path
 from typing import NamedTuple
 
@@ -71,16 +72,22 @@ def simulate(checkins: int, seed: int = 0, users: int | None = None, venues: int
 
 
 def write_csv(frame: pl.DataFrame, path: Path) -> None:
-    """Write one of a simulation's frames as `replay` reads it, gzipped if the name ends in `.gz`."""
+    """Write one of a simulation's frames as `replay` reads it, gzipped if the name ends in `.gz`.
+
+    A file of that name may hold real check-ins, so it is never replaced.
+    """
     if "time" in frame.columns:
         frame = frame.with_columns(pl.from_epoch("time")).rename({"time": "timestamp"})
+    content = io.BytesIO()
+    frame.write_csv(
+        content, datetime_format="%FT%TZ", compression="gzip" if path.suffix == ".gz" else "uncompressed"
+    )
     try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        frame.write_csv(
-            path,
-            datetime_format="%FT%TZ",
-            compression="gzip" if path.suffix == ".gz" else "uncompressed",
-        )
+        if not path.exists():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(content.getbuffer())
+        elif path.read_bytes() != content.getvalue():
+            raise SojournError(f"{path} exists, and holds something else: move it, or choose another name")
     except OSError as error:
         raise SojournError(f"cannot write {path}: {error.strerror or error}") from None
 

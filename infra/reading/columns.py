@@ -29,8 +29,10 @@ _CATEGORY = (
 _OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset"
 _ZONE_WORDS = re.compile("utc|gmt|local")
 _OTHER_ZONE = re.compile(
-    r"(?i:utc|gmt) ?[+-] ?0?[1-9]|[(\[](?!GMT)[A-Z]{2,3}T[)\]]"
-    r"|[(\[](?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)[/ ]"
+    r"(?:utc|gmt) ?[+-] ?0?[1-9]"
+    r"|[(\[](?!utc|gmt|local|iso|[ymdhsz ]+[)\]])[a-z ]+[)\]]"  # any words but UTC's, or a format
+    r"|[(\[](?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)[/ ]",
+    re.IGNORECASE,
 )
 # A unit, or a zone other than UTC, in brackets after the name.
 _BRACKETS = r"(?<=.)[(\[](?!(?:utc|gmt)[)\]]|local).*?[)\]]"
@@ -108,6 +110,12 @@ def is_other_header(kind: Kind, names: Sequence[str], columns: Mapping[str, int]
 def names_other_zone(name: str) -> bool:
     """As `Time (EST)` and `time UTC+8` do."""
     return _OTHER_ZONE.search(name) is not None
+
+
+def unused_times(names: Sequence[str], columns: Mapping[str, int]) -> list[str]:
+    """The other columns that are named as times or dates are."""
+    others = (name for column, name in enumerate(names) if column not in columns.values())
+    return [name for name in others if _rank(name, _TIME.split(), "timestamp")]
 
 
 def zone_word(name: str) -> str | None:

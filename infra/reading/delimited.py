@@ -79,7 +79,7 @@ def _read_heading(name: str, text: TextIO) -> Heading:
     usual = Counter(map(len, rows.values())).most_common(1)[0][0]
     full = {number: row for number, row in rows.items() if len(row) == usual}
 
-    body = [number for number, line in lines.items() if not line.startswith("#")] or [0]
+    body = [number for number, line in lines.items() if not _is_comment(line, number in full)] or [0]
     filled_rows = [number for number, row in full.items() if row.count("") < usual / 2] or [min(full)]
 
     # A row of data may hold two words such as "user" and "place".
@@ -103,6 +103,11 @@ def _read_heading(name: str, text: TextIO) -> Heading:
         raise SojournError(f"{name} has pandas' row numbers and no column names: save it with index=False")
     names = [str(column + 1) for column in range(width)]
     return Heading(delimiter, names, None, header + 1 if is_numbering else body[0])
+
+
+def _is_comment(line: str, is_full_row: bool) -> bool:
+    """An id may start with "#" too."""
+    return line.startswith("#") and not (is_full_row and line[1:2].isalnum())
 
 
 def _has_numbers(row: list[str]) -> bool:

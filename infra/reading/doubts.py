@@ -78,19 +78,23 @@ def refuse_if_swapped_into_the_sea(table: Table, checkins: pl.DataFrame) -> None
         )
 
 
-def refuse_if_offsets_are_reversed(table: Table, checkins: pl.DataFrame) -> None:
-    """JavaScript's getTimezoneOffset counts from local time to UTC."""
+def refuse_if_offsets_are_not_minutes_east(table: Table, checkins: pl.DataFrame) -> None:
+    """JavaScript's getTimezoneOffset counts from local time to UTC, and a spreadsheet saves -0400 as -400."""
     sample = _spread(checkins.select(RHYTHM_COLUMNS), _PLACES_LOOKED_UP).filter(
         pl.col("utc_offset_minutes") != 0
     )
     if len(sample) < 10:
         return
     found = utc_offsets(sample.with_columns(utc_offset_minutes=None))
-    if np.mean(sample["utc_offset_minutes"].to_numpy() == -found) > 0.5:
-        raise SojournError(
-            f"{table.name}: the UTC offsets have the opposite sign to the time zones of the positions;"
-            " ignore them with --column utc_offset_minutes=-"
-        )
+    lookalikes = {
+        "have the opposite sign to the time zones of the positions": -found,
+        "look like hours and minutes that have lost a leading zero": found + 40 * np.trunc(found / 60),
+    }
+    for fault, offsets in lookalikes.items():
+        if np.mean(sample["utc_offset_minutes"].to_numpy() == offsets) > 0.5:
+            raise SojournError(
+                f"{table.name}: the UTC offsets {fault}; ignore them with --column utc_offset_minutes=-"
+            )
 
 
 def refuse_if_ids_are_rounded(table: Table, checkins: pl.DataFrame) -> None:
@@ -145,6 +149,12 @@ def refuse_if_venues_are_names(table: Table, checkins: pl.DataFrame) -> None:
             f"{table.name}: many venue ids recur at places far apart, so they seem to be names; let positions"
             " name the venues with --column venue_id=-, or give each id one position with --venues FILE"
         )
+
+
+def refuse_if_friends_are_lists(table: Table, friendships: pl.DataFrame) -> None:
+    users, friends = (ids.str.contains("[,;|]").sum() for ids in _spread(friendships, _SAMPLE_ROWS))
+    if not users and friends > min(len(friendships), _SAMPLE_ROWS) / 10:
+        raise SojournError(f"{table.name}: rows seem to list several friends; give one pair a row")
 
 
 def _spread(rows: pl.DataFrame, size: int) -> pl.DataFrame:

@@ -4,7 +4,8 @@ from collections.abc import Mapping
 
 import polars as pl
 
-from sojourn.infra.reading.columns import FRIENDSHIPS, HOMES, VENUES
+from sojourn.infra.reading import doubts
+from sojourn.infra.reading.columns import FRIENDSHIPS, HOMES, PLACE_FIELDS, VENUES
 from sojourn.infra.reading.rules import Checks, Fault, friendship_checks, id_checks, position_checks
 from sojourn.infra.reading.sorting import Sorted, sort_rows
 from sojourn.infra.reading.sources import Source, open_table
@@ -18,15 +19,20 @@ DEFAULTS = InputSettings()
 
 
 def read_friendships(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
-    return sort_rows(
-        open_table(source), FRIENDSHIPS, settings.columns, convert_friendships, FRIENDSHIP_SCHEMA.to_frame()
-    )
+    table = open_table(source)
+    rows = sort_rows(table, FRIENDSHIPS, settings.columns, convert_friendships, FRIENDSHIP_SCHEMA.to_frame())
+    doubts.refuse_if_friends_are_lists(table, rows.valid)
+    return rows
 
 
 def read_homes(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
     """Known homes, as `user_id`, `lat` and `lon`."""
-    empty = CHECKIN_SCHEMA.to_frame().select("user_id", "lat", "lon")
-    return sort_rows(open_table(source), HOMES, settings.columns, _convert_homes, empty)
+    table, empty = open_table(source), CHECKIN_SCHEMA.to_frame().select("user_id", "lat", "lon")
+    rows = sort_rows(table, HOMES, settings.columns, _convert_homes, empty)
+    doubts.refuse_if_swapped(table, rows)
+    if settings.columns.keys().isdisjoint(PLACE_FIELDS):
+        doubts.refuse_if_swapped_into_the_sea(table, rows.valid)
+    return rows
 
 
 class VenueList:

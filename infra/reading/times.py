@@ -26,6 +26,7 @@ _PAST_THE_HOUR = (
 _CLOCK = f"{_HOUR}:{_PAST_THE_HOUR}"
 _SHORT_DATE = r"(?:^|[\s,'])([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?([0-9][0-9])"
 _DATELESS = r"^[0-9][0-9]?:|^[0-9]{1,6}(?:[.,][0-9]+)?$"
+_UNPUNCTUATED = r"[0-9]{6} |[0-9][0-9]? [0-9][0-9]? [0-9]{2,4} "  # dateutil would guess their order
 _LONGEST_SPELLING = 80
 _FILLS = (datetime(2000, 1, 1), datetime(2004, 3, 3))
 
@@ -65,7 +66,15 @@ def join_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
         return times
     text = times.cast(pl.String)
     joined = dates.cast(pl.String).str.replace(_CLOCK + "Z?$", "") + " " + text
-    return joined.zip_with(text.str.contains(_DATELESS).fill_null(False), text)
+    return joined.zip_with(is_dateless(text), text)
+
+
+def is_dateless(times: pl.Series) -> pl.Series:
+    return times.cast(pl.String).str.contains(_DATELESS).fill_null(False)
+
+
+def count_days(dates: pl.Series) -> int:
+    return dates.unique().cast(pl.String).str.replace(_CLOCK, "").n_unique()
 
 
 def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
@@ -127,7 +136,8 @@ def _read_midnight(day: str, order: DateOrder) -> tuple[float, bool]:
     from dateutil.parser import parse
 
     short = re.search(_SHORT_DATE, day)
-    if not day or len(day) == _LONGEST_SPELLING or (short and order == "auto"):
+    unordered = re.match(_UNPUNCTUATED, day) or (short and order == "auto")
+    if not day or len(day) == _LONGEST_SPELLING or unordered:
         return np.nan, False
     day_first = bool(short) and order == "day-first"
     # dateutil reads "GMT+2" as POSIX does, two hours behind. Exports mean two hours ahead.

@@ -6,6 +6,7 @@ from pathlib import Path
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
 from sojourn.cli.inputs import add_inputs, read_inputs
 from sojourn.infra.settings import EvaluationSettings
+from sojourn.infra.wording import counted
 
 
 def register(add_command: AddCommand) -> None:
@@ -35,7 +36,7 @@ def run(arguments: argparse.Namespace) -> None:
         loaded = read_trace(files, reading)
     print(*loaded.summary(), sep="\n")
     if homes:
-        print(f"{len(homes.valid):,} true homes read, {len(homes.rejected):,} rejected")
+        print(f"{counted(len(homes.valid), 'true home')} read, {len(homes.rejected):,} rejected")
 
     with progress_bar("Scoring", sum(PERCENTS)) as advance:
         evaluation = evaluate(loaded.trace, homes.valid if homes else None, settings, advance)

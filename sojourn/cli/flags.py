@@ -26,6 +26,8 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[msgspec.Struct]
         )
         if kind is bool:
             form = {"action": argparse.BooleanOptionalAction}
+        elif _is_fraction(kind):
+            form["type"] = float  # msgspec reads only JSON's spellings, and not .5
         group.add_argument(_flag(field.name), help=meta.description + default, **form)
 
 
@@ -45,6 +47,10 @@ def read_settings(arguments: argparse.Namespace, settings: type[Settings]) -> Se
             except msgspec.ValidationError as error:
                 raise SojournError(f"{source}: {error}") from None
     return settings(**values)
+
+
+def _is_fraction(kind: object) -> bool:
+    return kind is float or any(map(_is_fraction, get_args(kind)))
 
 
 def _flag(name: str) -> str:

@@ -28,6 +28,12 @@ def test_a_switch_takes_the_usual_words(monkeypatch, given, wanted):
     assert settings_for().all_gaps is wanted
 
 
+def test_a_fraction_needs_no_leading_zero():
+    assert settings_for("--threshold", ".5", "--withheld-share", ".1") == EngineSettings(
+        threshold=0.5, withheld_share=0.1
+    )
+
+
 def test_a_bad_value_is_named_with_its_source(monkeypatch, capsys):
     monkeypatch.setenv("SOJOURN_THRESHOLD", "2")
     assert main(["replay", "trace.csv"]) == 1

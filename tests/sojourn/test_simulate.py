@@ -43,6 +43,16 @@ def test_a_bad_request_gets_one_line_and_writes_nothing(tmp_path, monkeypatch, c
     assert [path.name for path in tmp_path.iterdir()] == ["taken"]
 
 
+@pytest.mark.parametrize("name", ["trace.csv", "trace.csv.gz"])
+def test_a_file_is_never_replaced_but_the_same_run_may_be_repeated(tmp_path, capsys, name):
+    command = ["simulate", "--checkins", "500", "--out", str(tmp_path / name)]
+    assert [main(command), main(command)] == [0, 0]
+    first = (tmp_path / name).read_bytes()
+    assert main([*command, "--seed", "1"]) == 1
+    assert "exists" in capsys.readouterr().err
+    assert (tmp_path / name).read_bytes() == first
+
+
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")

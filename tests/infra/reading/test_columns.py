@@ -173,3 +173,29 @@ def test_venue_ids_that_are_names_of_many_places_are_refused(tmp_path):
         read(tmp_path, "\n".join([HEADER, *rows]))
     named = read(tmp_path, "\n".join([HEADER, *rows]), columns={"venue_id": "-"})
     assert named.checkins["venue_id"].n_unique() == 3
+
+
+def test_offsets_that_a_spreadsheet_has_made_numbers_are_refused(tmp_path):
+    def new_york(offset):
+        rows = [f"ana,{1333476009 + 999 * n},40.7{n},-73.98,v{n},{offset}" for n in range(12)]
+        return read(tmp_path, "\n".join([f"{HEADER},utc_offset", *rows]))
+
+    assert {*new_york("-0400").checkins["utc_offset_minutes"]} == {-240}
+    with pytest.raises(SojournError, match="leading zero"):
+        new_york("-400")
+
+
+def test_an_id_that_starts_like_a_comment_is_read(tmp_path):
+    reading = read(tmp_path, f"# Check-ins\n#{BODY}")
+    assert reading.checkins["user_id"].to_list() == ["#ana", "ana", "bo"]
+
+
+def test_lists_of_friends_are_not_taken_for_one_friend(tmp_path):
+    with pytest.raises(SojournError, match="one pair a row"):
+        read_friendships(save(tmp_path, "user\tfriend\n1\t2,3,4\n2\t1\n3\t1,4\n"))
+
+
+def test_swapped_homes_are_refused(tmp_path):
+    homes = "".join(f"u{n},-73.9{n},40.7{n}\n" for n in range(12))
+    with pytest.raises(SojournError, match="swapped"):
+        read_homes(save(tmp_path, homes))

@@ -246,3 +246,40 @@ def test_real_traces_pass_as_utc_and_are_stopped_as_local(city, zone):
     local = pl.col("time").dt.convert_time_zone(zone).dt.replace_time_zone(None)
     with pytest.raises(SojournError, match="--timezone"):
         read_checkins([utc.with_columns(local)])
+
+
+@pytest.mark.parametrize("stamp", ["03 04 2012 18:00", "120403 18:00"])
+def test_the_order_of_a_date_with_no_punctuation_is_not_guessed(tmp_path, stamp):
+    reading = read(tmp_path, table("2012-04-03 18:00", "2012-04-03 19:00", stamp))
+    assert [line for line, _ in rejects_of(reading)] == [4]
+
+
+@pytest.mark.parametrize("name", ["Time (MSK)", "Time (Eastern)", "time [est]"])
+def test_any_words_in_brackets_may_name_a_zone(tmp_path, name):
+    with pytest.raises(SojournError, match="--timezone"):
+        read(tmp_path, table("2012-04-03 18:00:09", name=name))
+
+
+@pytest.mark.parametrize("name", ["Time (yyyy-mm-dd hh:mm:ss)", "Time (ymd hms)", "time (ISO)", "Time (utc)"])
+def test_a_format_in_brackets_names_no_zone(tmp_path, name):
+    assert times(tmp_path, table("2012-04-03 18:00:09", name=name)) == [MOMENT]
+
+
+def test_a_time_is_not_assumed_to_be_utc_beside_a_column_that_is(tmp_path):
+    text = table("2012-04-04 03:00:09;2012-04-03 18:00:09", name="time;date_utc")
+    with pytest.raises(SojournError, match="'date_utc' is in UTC"):
+        read(tmp_path, text)
+    assert times(tmp_path, text, columns={"timestamp": "date_utc"}) == [MOMENT]
+
+
+def test_a_local_date_is_not_joined_to_a_clock_in_utc(tmp_path):
+    names = "date;time;utc_time"
+    with pytest.raises(SojournError, match="'date' may go with 'time'"):
+        read(tmp_path, table("2012-04-04;03:00:09;18:00:09", name=names))
+    assert times(tmp_path, table("2012-04-04;03:00:09;2012-04-03 18:00:09", name=names)) == [MOMENT]
+
+
+def test_a_date_that_was_filled_in_does_not_win_over_the_real_ones(tmp_path):
+    rows = [f"2012-04-0{day};2026-01-01 1{day}:00" for day in range(1, 6)]
+    with pytest.raises(SojournError, match="falls on one day"):
+        read(tmp_path, table(*rows, name="date;time"))
