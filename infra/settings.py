@@ -190,7 +190,7 @@ class WorkerSettings(Struct, frozen=True, kw_only=True):
 
     refit_seconds: Annotated[float, Meta(gt=0, description="the pause between two refits")] = 60.0
     retention_days: Annotated[
-        Annotated[float, Meta(gt=0)] | None,
+        Annotated[float, Meta(gt=0, le=36_500)] | None,
         Meta(description="erase check-ins that are older than this (default: keep them)"),
     ] = None
     cache_mb: Annotated[int, Meta(ge=0, description="memory for cached trajectories")] = 512

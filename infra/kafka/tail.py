@@ -1,28 +1,45 @@
 """A topic as JSON Lines."""
 
+import asyncio
+import logging
 from collections.abc import AsyncIterator
 from typing import Any
 
 import msgspec
 from aiokafka import TopicPartition
 
+from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_consumer
-from sojourn.infra.kafka.topics import Topic, ensure_topics
+from sojourn.infra.kafka.topics import count_partitions, open_admin
 from sojourn.infra.settings import ServiceSettings
+
+log = logging.getLogger(__name__)
 
 
 async def tail_topic(
     settings: ServiceSettings, name: str, *, new: bool, follow: bool
 ) -> AsyncIterator[bytes]:
-    topic = Topic(name)
-    partitions = (await ensure_topics(settings, [topic]))[topic]
-    places = [TopicPartition(settings.topic(topic), partition) for partition in range(partitions)]
+    topic = settings.topic(name)
+    places = [TopicPartition(topic, partition) for partition in range(await _find(settings, topic, follow))]
     async with open_consumer(settings, auto_offset_reset="latest" if new else "earliest") as consumer:
         consumer.assign(places)
         ends = await consumer.end_offsets(places)
         while follow or any([await consumer.position(place) < ends[place] for place in places]):
             fetched = await consumer.getmany(timeout_ms=500)
             yield b"".join(_line(record) for share in fetched.values() for record in share)
+
+
+async def _find(settings: ServiceSettings, topic: str, wait: bool) -> int:
+    """The topic's partitions. To create it would fix their number, and hide a mistyped prefix."""
+    async with open_admin(settings) as admin:
+        if topic not in await admin.list_topics():
+            missing = f"there is no topic {topic}: start a worker, or check --prefix"
+            if not wait:
+                raise SojournError(missing)
+            log.warning("%s; waiting", missing)
+            while topic not in await admin.list_topics():
+                await asyncio.sleep(0.5)
+        return await count_partitions(admin, topic)
 
 
 def _line(record: Any) -> bytes:

@@ -12,6 +12,7 @@ from sojourn.infra.settings import (
     WebhookSettings,
     WorkerSettings,
 )
+from sojourn.infra.wording import counted
 
 _WORKER_SETTINGS = (ServiceSettings, EngineSettings, WorkerSettings, WebhookSettings)
 _TOPICS = ("gaps", "predictions", "homes", "rejected", "checkins", "friends")
@@ -62,10 +63,10 @@ def feed(arguments: argparse.Namespace) -> None:
     friendships = read_friendships(inputs.friends, inputs) if inputs.friends else None
     with progress_bar("Feeding", len(reading.checkins)) as advance:
         rejected = asyncio.run(feed_trace(services, reading, friendships, speed, advance))
-    friends = f" and {len(friendships.valid):,} friendships" if friendships else ""
-    print(f"Sent {len(reading.checkins):,} check-ins{friends}.")
+    friends = f" and {counted(len(friendships.valid), 'friendship')}" if friendships else ""
+    print(f"Sent {counted(len(reading.checkins), 'check-in')}{friends}.")
     if rejected:
-        print(f"Rejected {rejected:,} rows: see `sojourn tail rejected`.")
+        print(f"Rejected {counted(rejected, 'row')}: see `sojourn tail rejected`.")
 
 
 def tail(arguments: argparse.Namespace) -> None:
@@ -121,4 +122,4 @@ def forget(arguments: argparse.Namespace) -> None:
     except UnicodeEncodeError:  # as from a script in Latin-1
         raise SojournError("USER: expected an id in UTF-8") from None
     erased = asyncio.run(connect_and_forget(read_settings(arguments, ServiceSettings), arguments.user))
-    print(f"Forgotten: {erased:,} check-ins erased.")
+    print(f"Forgotten: {counted(erased, 'check-in')} erased.")

@@ -1,9 +1,14 @@
+import asyncio
 import json
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from sojourn.cli.main import main
+from sojourn.infra.kafka.tail import tail_topic
+from sojourn.infra.kafka.topics import Topic
+from tests.services.waiting import wait_until
 from tests.streams.live.verifier import key
 
 CSV = """user_id,timestamp,lat,lon,venue_id,category
@@ -18,12 +23,13 @@ def test_a_file_goes_in_by_feed_and_shows_in_tail_and_status(live, tmp_path):
     (tmp_path / "checkins.csv").write_text(CSV)
     (tmp_path / "friends.csv").write_text("user_id,friend_id\nann,bob\n")
     assert "no worker has run" in live.run("status").stderr
+    assert f"no topic {live.prefix}.gaps" in live.run("tail", "gaps", "--exit").stderr
     live.start_worker()
 
     began = time.monotonic()
     fed = live.run("feed", tmp_path / "checkins.csv", "--friends", tmp_path / "friends.csv", "--speed", 7200)
     assert time.monotonic() - began >= 2  # four hours of check-ins
-    assert fed.stdout.startswith("Sent 3 check-ins and 1 friendships.\nRejected 1 rows")
+    assert fed.stdout.startswith("Sent 3 check-ins and 1 friendship.\nRejected 1 row:")
     live.settle()
 
     [gap] = map(json.loads, live.run("tail", "gaps", "--exit").stdout.splitlines())
@@ -36,6 +42,17 @@ def test_a_file_goes_in_by_feed_and_shows_in_tail_and_status(live, tmp_path):
     )
 
 
+def test_tail_waits_for_a_topic_that_is_not_there_yet(live, caplog):
+    async def first_line():
+        return await anext(x async for x in tail_topic(live.settings, "gaps", new=False, follow=True) if x)
+
+    with ThreadPoolExecutor() as pool:
+        line = pool.submit(asyncio.run, asyncio.wait_for(first_line(), 60))
+        wait_until(lambda: "no topic" in caplog.text, "tail to say that it waits")
+        live.produce(Topic.GAPS, [b"{}"])
+        assert line.result() == b"{}\n"
+
+
 @pytest.mark.parametrize(
     ("command", "named"),
     [
@@ -43,6 +60,7 @@ def test_a_file_goes_in_by_feed_and_shows_in_tail_and_status(live, tmp_path):
         ("status --redis {redis}/rest-of-a-password@127.0.0.1", "--redis"),
         ("status --kafka 127.0.0.1:90920", "--kafka"),
         ("tail gaps --exit --topic-days inf", "--topic-days"),
+        ("worker --retention-days inf", "--retention-days"),
         ("forget Jos\udce9", "USER"),
     ],
 )
