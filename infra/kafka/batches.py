@@ -18,7 +18,7 @@ from sojourn.models.arrays import Bools, Ints, Keys, Rows
 from sojourn.models.trajectories import CHECKIN
 
 FORMAT = 1
-FRIENDSHIP = np.dtype([("user", "<u8"), ("friend", "<u8"), ("time", "<i8")])  # when Kafka received it
+FRIENDSHIP = np.dtype([("user", "<u8"), ("friend", "<u8")])
 
 
 class _Wire(msgspec.Struct):
@@ -71,13 +71,11 @@ def checkin_batches(checkins: pl.DataFrame, sent: float, partitions: int) -> Ite
         yield from ((partition, value) for value in encode(share))
 
 
-def friendship_batches(
-    friendships: pl.DataFrame, times: Ints, partitions: int
-) -> Iterator[tuple[int, bytes]]:
+def friendship_batches(friendships: pl.DataFrame, partitions: int) -> Iterator[tuple[int, bytes]]:
     """A friendship goes to the partition of the lesser key, whichever way round it was sent."""
     ends = np.sort([keys_of(friendships[name].to_list()) for name in ("user_id", "friend_id")], axis=0)
     rows = np.empty(len(friendships), FRIENDSHIP)
-    rows["user"], rows["friend"], rows["time"] = *ends, times
+    rows["user"], rows["friend"] = ends
     for partition, share in _shares(rows["user"], partitions):
         for part in np.array_split(rows[share], len(share) * FRIENDSHIP.itemsize // BATCH_BYTES + 1):
             yield partition, msgspec.msgpack.encode(_Wire(FORMAT, friendships=part.tobytes()))

@@ -51,6 +51,10 @@ class Forgotten:
         """The users who were forgotten from this offset on, each with the time to erase through."""
         return [(user, through) for user, (through, at) in self._requests.items() if at >= offset]
 
+    def includes(self, users: Keys) -> Bools:
+        """Whether each user has ever been forgotten."""
+        return self.covers(users, np.zeros(len(users), np.int64))
+
     def covers(self, users: Keys, times: Ints) -> Bools:
         """Whether each user has been forgotten through that time."""
         if not len(self._users):

@@ -11,7 +11,6 @@ from contextlib import suppress
 from typing import Any
 
 import msgspec
-import numpy as np
 from aiokafka.errors import KafkaError
 
 from sojourn.infra.kafka.batches import checkin_batches, friendship_batches
@@ -76,11 +75,7 @@ class Intake:
 
     async def _forward_friendships(self, records: Sequence[Any]) -> None:
         decoded = decode_friendships([record.value for record in records])
-        sent = np.array([min(record.timestamp // 1000, int(time.time())) for record in records])
-        sent = np.delete(sent, [reject.index for reject in decoded.rejects])
-        await self._forward(
-            friendship_batches(decoded.valid, sent, self._partitions), decoded.rejects, records
-        )
+        await self._forward(friendship_batches(decoded.valid, self._partitions), decoded.rejects, records)
 
     async def _forward(
         self, batches: Iterable[tuple[int, bytes]], rejects: Sequence[Reject], records: Sequence[Any]

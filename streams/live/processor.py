@@ -116,8 +116,8 @@ class Processor:
         barred = self.forgotten.covers(arrivals.users, times)
         if (expired := self.expired_through()) is not None:
             barred |= times <= expired
-        ended = self.forgotten.covers(friendships["user"], friendships["time"])
-        ended |= self.forgotten.covers(friendships["friend"], friendships["time"])
+        # A friendship has no time, so a new one cannot be told from a repeat.
+        ended = self.forgotten.includes(friendships["user"]) | self.forgotten.includes(friendships["friend"])
         metrics.CHECKINS.labels("erased").inc(int(barred.sum()))
         return arrivals.keep(~barred, ~ended) if barred.any() or ended.any() else arrivals
 

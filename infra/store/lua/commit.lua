@@ -39,10 +39,10 @@ for _, pair in entries(split, 40) do
   count(bucket('transitions', transition), transition, '-1')
   drop_gap(sub(pair, 1, 8), sub(pair, 9, 24))
 end
-for _, friendship in entries(friendships, 24) do
-  local user, friend, time = struct.unpack('<c8c8i8', friendship)
-  call('HSET', bucket('friends', user), user .. friend, time)
-  call('HSET', bucket('friends', friend), friend .. user, time)
+for _, friendship in entries(friendships, 16) do
+  local user, friend = struct.unpack('<c8c8', friendship)
+  call('HSET', bucket('friends', user), user .. friend, '')
+  call('HSET', bucket('friends', friend), friend .. user, '')
 end
 
 -- 4. Open gaps. The audit may bring one that is here already.

@@ -52,15 +52,13 @@ local function erase_trajectory(user, through)
   return (bytes + #rows - #rest) / ROW
 end
 
-local function unfriend(user, through)
+local function unfriend(user)
   local friends, any = bucket('friends', user), false
   for _, field in ipairs(fields_of(friends, user)) do
-    if tonumber(call('HGET', friends, field) or 'inf') <= through then
-      local friend = sub(field, 9, 16)
-      call('HDEL', friends, field)
-      call('HDEL', bucket('friends', friend), friend .. user)
-      any = true
-    end
+    local friend = sub(field, 9, 16)
+    call('HDEL', friends, field)
+    call('HDEL', bucket('friends', friend), friend .. user)
+    any = true
   end
   return any
 end
@@ -77,7 +75,7 @@ for _, erasure in entries(erasures, 16) do
     call('SET', user_key('erased', user), epoch, 'EX', topic_seconds) -- stops a refit or webhook under way
   end
   if gone then call('HDEL', USERS, user) end
-  changed = (forgetting and unfriend(user, through)) or changed or erased > 0
+  changed = (forgetting and unfriend(user)) or changed or erased > 0
   total = total + erased
 end
 if changed then

@@ -5,7 +5,7 @@ import uuid
 from collections import defaultdict
 from contextlib import asynccontextmanager
 
-from sojourn.infra.kafka.batches import checkin_batches, decode_batches, friendship_batches
+from sojourn.infra.kafka.batches import checkin_batches, decode_batches
 from sojourn.infra.reading import decode_checkins
 from sojourn.infra.settings import WorkerSettings
 from sojourn.infra.store.connection import open_store
@@ -41,9 +41,6 @@ class Direct:
 
     async def take_frame(self, checkins):
         await self.take_batches(checkin_batches(checkins, time.time(), len(self.processor.progress)))
-
-    async def take_friendships(self, friendships):
-        await self.take_batches(friendship_batches(friendships, 0, len(self.processor.progress)))
 
     async def take_batches(self, batches):
         places, values = zip(*batches, strict=True)

@@ -62,6 +62,7 @@ def test_a_forgotten_user_stays_forgotten_through_repeats_restores_and_rebuilds(
     assert marks_in_the_snapshot(live) == 0
 
     live.send(THEIRS)
+    live.produce(Topic.FRIENDS, FRIENDSHIPS)
     assert_forgotten()
     server.kill()
     server.start()

@@ -10,8 +10,8 @@ from sojourn.infra.store.partitions import read_outbox
 from sojourn.infra.store.snapshots import snapshot_info
 from sojourn.streams.live.published import opens
 from tests.streams.live.direct import open_direct
-from tests.streams.live.format_1 import QUEUED, STORED, read_fixture
-from tests.streams.live.verifier import expected_state, stored_state
+from tests.streams.live.format_1 import QUEUED, QUEUED_FRIENDS, STORED, STORED_FRIENDS, read_fixture
+from tests.streams.live.verifier import expected_state, key, stored_state
 
 LAST = ("u1", QUEUED[-1][1] + 9000, "v3")
 
@@ -34,6 +34,9 @@ def test_state_snapshot_and_batches_of_format_1_open_and_carry_on(services, pref
                 await direct.processor.publish(partition, await read_outbox(direct.store, partition))
             assert await queries.home(direct.store, "regular") in direct.published["homes"]
             await direct.refit()
+            census = direct.processor.published.snapshot.model.census
+            befriended = census.user_table.keys[census.friends.columns].tolist()
+            assert sorted(befriended) == sorted(map(key, STORED_FRIENDS + QUEUED_FRIENDS))
             await direct.take([LAST])
             return direct.published
 
