@@ -27,6 +27,9 @@ _COMMIT_SECONDS = 1.0
 # Faust takes several turns of the event loop for each record. An intake that never paused would
 # make small batches faster than that, and the agent would fall seconds behind.
 _PAUSE_SECONDS = 0.02
+_TOP_UP_MS = 10
+
+_Fetched = list[tuple[Any, list[Any]]]  # partitions with their records
 
 
 class Intake:
@@ -52,21 +55,28 @@ class Intake:
             await self._commit(consumer)
 
     async def _take(self, consumer: Any) -> None:
-        with reaching_kafka(self._services):
-            fetched = await consumer.getmany(timeout_ms=250, max_records=_MAX_RECORDS)
+        fetched = await self._fetch(consumer)
         for topic, forward in (
             (Topic.CHECKINS, self._forward_checkins),
             (Topic.FRIENDS, self._forward_friendships),
         ):
             records: list[Any] = []
-            for place, share in fetched.items():
+            for place, share in fetched:
                 if place.topic == self._services.topic(topic):
                     records += share
             if records:
                 await self._health.insist("intake", forward, records)
         self._health.progressed("intake")
-        if sum(map(len, fetched.values())) < _MAX_RECORDS:
+        if _count(fetched) < _MAX_RECORDS:
             await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def _fetch(self, consumer: Any) -> _Fetched:
+        """The consumer fetches ahead, so its first answer lacks all that came during our pause."""
+        with reaching_kafka(self._services):
+            fetched = [*(await consumer.getmany(timeout_ms=250, max_records=_MAX_RECORDS)).items()]
+            if fetched and (room := _MAX_RECORDS - _count(fetched)):
+                fetched += (await consumer.getmany(timeout_ms=_TOP_UP_MS, max_records=room)).items()
+        return fetched
 
     async def _forward_checkins(self, records: Sequence[Any]) -> None:
         decoded = decode_checkins([record.value for record in records], time.time())
@@ -102,6 +112,10 @@ class Intake:
                 await consumer.commit()
                 metrics.INTAKE_LAG.set(sum([await _lag(consumer, place) for place in consumer.assignment()]))
         self._commit_due = time.monotonic() + _COMMIT_SECONDS
+
+
+def _count(fetched: _Fetched) -> int:
+    return sum(len(share) for _, share in fetched)
 
 
 async def _lag(consumer: Any, place: Any) -> int:
