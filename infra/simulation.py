@@ -78,15 +78,13 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
     """
     if "time" in frame.columns:
         frame = frame.with_columns(pl.from_epoch("time")).rename({"time": "timestamp"})
-    content = io.BytesIO()
-    frame.write_csv(
-        content, datetime_format="%FT%TZ", compression="gzip" if path.suffix == ".gz" else "uncompressed"
-    )
     try:
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_bytes(content.getbuffer())
-        elif path.read_bytes() != content.getvalue():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        target = io.BytesIO() if path.exists() else path
+        frame.write_csv(
+            target, datetime_format="%FT%TZ", compression="gzip" if path.suffix == ".gz" else "uncompressed"
+        )
+        if isinstance(target, io.BytesIO) and target.getvalue() != path.read_bytes():
             raise SojournError(f"{path} exists, and holds something else: move it, or choose another name")
     except OSError as error:
         raise SojournError(f"cannot write {path}: {error.strerror or error}") from None

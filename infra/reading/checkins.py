@@ -24,7 +24,7 @@ from sojourn.infra.reading.rules import END_OF_TIME, Candidates, Checks, Fault
 from sojourn.infra.reading.sorting import Counts, Sorted, count_reasons, sort_rows
 from sojourn.infra.reading.sources import Source, open_table
 from sojourn.infra.reading.table import Block, Table
-from sojourn.infra.reading.times import count_days, is_dateless, join_dates, read_times, settle_date_order
+from sojourn.infra.reading.times import join_dates, read_times, settle_date_order
 from sojourn.infra.reading.values import (
     offsets_in_minutes,
     read_categories,
@@ -35,7 +35,6 @@ from sojourn.infra.reading.values import (
 from sojourn.infra.settings import DateOrder, InputSettings
 from sojourn.infra.trace import CHECKIN_SCHEMA
 from sojourn.models.arrays import Bools, Floats
-from sojourn.models.trajectories import DAY
 
 
 class Reading(NamedTuple):
@@ -79,8 +78,7 @@ class _Reader:
         doubts.refuse_if_swapped(self.table, rows)
         doubts.refuse_if_not_epochs(self.table, rows.valid)
         doubts.refuse_if_ids_are_rounded(self.table, rows.valid)
-        if self.settings.columns.keys().isdisjoint(PLACE_FIELDS):
-            doubts.refuse_if_swapped_into_the_sea(self.table, rows.valid)
+        doubts.refuse_if_swapped_into_the_sea(self.table, rows.valid, self.settings.columns)
         if "utc_offset_minutes" not in self.chosen:
             doubts.refuse_if_offsets_are_not_minutes_east(self.table, rows.valid)
         if self.venues is None:
@@ -98,7 +96,7 @@ class _Reader:
         offsets = _offsets(cells, block, columns)
         times = read_times(_stamps(cells), self._date_order)
         if "date" in cells and "date" not in self.chosen:
-            _require_matching_dates(cells, times.seconds, block, columns)
+            doubts.refuse_if_dates_do_not_fit(cells, times.seconds, block, columns)
         rows = Candidates(read_ids(cells["user_id"]), times.seconds, lat, lon, venue_ids, categories, offsets)
         zone = self._zone(block, columns) if times.zoneless.any() else None
         if zone and zone.casefold() != "utc":
@@ -149,25 +147,6 @@ class _Reader:
     def _stamps_of(self, block: Block) -> pl.Series:
         columns = find_columns(CHECKINS, block.names, self.table.has_header, self.chosen)
         return _stamps(block.pick(columns)[0])
-
-
-def _require_matching_dates(
-    cells: pl.DataFrame, seconds: Floats, block: Block, columns: Mapping[str, int]
-) -> None:
-    time, date = (block.names[columns[field]] for field in ("timestamp", "date"))
-    # pandas gives today's date to a time of day that has none.
-    read = seconds[np.isfinite(seconds)]
-    if len(read) > len(seconds) / 2 and np.ptp(read) < DAY and count_days(cells["date"]) > 3:
-        raise SojournError(
-            f"{time!r} falls on one day, but {date!r} on many: leave the date out of {time!r},"
-            " or ignore the dates with --column date=-"
-        )
-    others = unused_times(block.names, columns)
-    if others and zone_word(time) == "utc" != zone_word(date) and is_dateless(cells["timestamp"]).any():
-        raise SojournError(
-            f"{date!r} may go with {others[0]!r}, not {time!r}:"
-            " choose with --column timestamp=NAME --column date=NAME"
-        )
 
 
 def _offsets(cells: pl.DataFrame, block: Block, columns: Mapping[str, int]) -> Floats:

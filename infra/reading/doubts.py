@@ -1,13 +1,17 @@
 """Signs that valid rows have been misread. Each stops the run and names the flag that puts it right."""
 
+from collections.abc import Mapping
+
 import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.localtime import utc_offsets, zones_at
+from sojourn.infra.reading.columns import PLACE_FIELDS, unused_times, zone_word
 from sojourn.infra.reading.rules import Fault
 from sojourn.infra.reading.sorting import Sorted, refusal
-from sojourn.infra.reading.table import Table
+from sojourn.infra.reading.table import Block, Table
+from sojourn.infra.reading.times import count_days, is_dateless
 from sojourn.infra.reading.values import ROUNDED
 from sojourn.models.arrays import Floats
 from sojourn.models.trajectories import DAY, HOUR
@@ -57,6 +61,25 @@ def refuse_if_only_dates(zoneless: pl.DataFrame) -> None:
         )
 
 
+def refuse_if_dates_do_not_fit(
+    cells: pl.DataFrame, seconds: Floats, block: Block, columns: Mapping[str, int]
+) -> None:
+    time, date = (block.names[columns[field]] for field in ("timestamp", "date"))
+    # pandas gives today's date to a time of day that has none.
+    read = seconds[np.isfinite(seconds)]
+    if len(read) > len(seconds) / 2 and np.ptp(read) < DAY and count_days(cells["date"]) > 3:
+        raise SojournError(
+            f"{time!r} falls on one day, but {date!r} on many: leave the date out of {time!r},"
+            " or ignore the dates with --column date=-"
+        )
+    others = unused_times(block.names, columns)
+    if others and zone_word(time) == "utc" != zone_word(date) and is_dateless(cells["timestamp"]).any():
+        raise SojournError(
+            f"{date!r} may go with {others[0]!r}, not {time!r}:"
+            " choose with --column timestamp=NAME --column date=NAME"
+        )
+
+
 def refuse_if_swapped(table: Table, rows: Sorted) -> None:
     """Swapped columns give valid positions within 90 degrees of Greenwich, and rejects beyond."""
     swapped = (rows.rejected["reason"] == Fault.SWAPPED.value).sum()
@@ -64,9 +87,11 @@ def refuse_if_swapped(table: Table, rows: Sorted) -> None:
         raise refusal(table, rows, Fault.SWAPPED)
 
 
-def refuse_if_swapped_into_the_sea(table: Table, checkins: pl.DataFrame) -> None:
-    """Swapped, New York lies in Antarctica and Paris in the Indian Ocean."""
-    places = _spread(checkins.select("lat", "lon"), _PLACES_LOOKED_UP).unique()
+def refuse_if_swapped_into_the_sea(table: Table, rows: pl.DataFrame, chosen: Mapping[str, str]) -> None:
+    """Swapped, New York lies in Antarctica and Paris in the Indian Ocean. Chosen columns are trusted."""
+    if not chosen.keys().isdisjoint(PLACE_FIELDS):
+        return
+    places = _spread(rows.select("lat", "lon"), _PLACES_LOOKED_UP).unique()
     lat, lon = (degrees.to_numpy() for degrees in places)
     if len(places) < 10 or np.abs(lon).max() > 90:
         return
@@ -86,9 +111,10 @@ def refuse_if_offsets_are_not_minutes_east(table: Table, checkins: pl.DataFrame)
     if len(sample) < 10:
         return
     found = utc_offsets(sample.with_columns(utc_offset_minutes=None))
+    as_hhmm = found + (100 - 60) * np.trunc(found / 60)
     lookalikes = {
         "have the opposite sign to the time zones of the positions": -found,
-        "look like hours and minutes that have lost a leading zero": found + 40 * np.trunc(found / 60),
+        "look like hours and minutes that have lost a leading zero": as_hhmm,
     }
     for fault, offsets in lookalikes.items():
         if np.mean(sample["utc_offset_minutes"].to_numpy() == offsets) > 0.5:

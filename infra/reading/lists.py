@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import polars as pl
 
 from sojourn.infra.reading import doubts
-from sojourn.infra.reading.columns import FRIENDSHIPS, HOMES, PLACE_FIELDS, VENUES
+from sojourn.infra.reading.columns import FRIENDSHIPS, HOMES, VENUES
 from sojourn.infra.reading.rules import Checks, Fault, friendship_checks, id_checks, position_checks
 from sojourn.infra.reading.sorting import Sorted, sort_rows
 from sojourn.infra.reading.sources import Source, open_table
@@ -30,8 +30,7 @@ def read_homes(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
     table, empty = open_table(source), CHECKIN_SCHEMA.to_frame().select("user_id", "lat", "lon")
     rows = sort_rows(table, HOMES, settings.columns, _convert_homes, empty)
     doubts.refuse_if_swapped(table, rows)
-    if settings.columns.keys().isdisjoint(PLACE_FIELDS):
-        doubts.refuse_if_swapped_into_the_sea(table, rows.valid)
+    doubts.refuse_if_swapped_into_the_sea(table, rows.valid, settings.columns)
     return rows
 
 

@@ -6,6 +6,7 @@ committed only after the broker has the batches; a crash repeats some, and repea
 
 import asyncio
 import time
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any
@@ -28,8 +29,6 @@ _COMMIT_SECONDS = 1.0
 # make small batches faster than that, and the agent would fall seconds behind.
 _PAUSE_SECONDS = 0.02
 _TOP_UP_MS = 10
-
-_Fetched = list[tuple[Any, list[Any]]]  # partitions with their records
 
 
 class Intake:
@@ -55,28 +54,26 @@ class Intake:
             await self._commit(consumer)
 
     async def _take(self, consumer: Any) -> None:
-        fetched = await self._fetch(consumer)
+        by_topic: defaultdict[str, list[Any]] = defaultdict(list)
+        room = _MAX_RECORDS
+        # The consumer fetches ahead, so its first answer lacks all that came during our pause.
+        for timeout_ms in (250, _TOP_UP_MS):
+            with reaching_kafka(self._services):
+                fetched = await consumer.getmany(timeout_ms=timeout_ms, max_records=room)
+            for place, share in fetched.items():
+                by_topic[place.topic] += share
+                room -= len(share)
+            if not fetched or not room:
+                break
         for topic, forward in (
             (Topic.CHECKINS, self._forward_checkins),
             (Topic.FRIENDS, self._forward_friendships),
         ):
-            records: list[Any] = []
-            for place, share in fetched:
-                if place.topic == self._services.topic(topic):
-                    records += share
-            if records:
+            if records := by_topic[self._services.topic(topic)]:
                 await self._health.insist("intake", forward, records)
         self._health.progressed("intake")
-        if _count(fetched) < _MAX_RECORDS:
+        if room:
             await asyncio.sleep(_PAUSE_SECONDS)
-
-    async def _fetch(self, consumer: Any) -> _Fetched:
-        """The consumer fetches ahead, so its first answer lacks all that came during our pause."""
-        with reaching_kafka(self._services):
-            fetched = [*(await consumer.getmany(timeout_ms=250, max_records=_MAX_RECORDS)).items()]
-            if fetched and (room := _MAX_RECORDS - _count(fetched)):
-                fetched += (await consumer.getmany(timeout_ms=_TOP_UP_MS, max_records=room)).items()
-        return fetched
 
     async def _forward_checkins(self, records: Sequence[Any]) -> None:
         decoded = decode_checkins([record.value for record in records], time.time())
@@ -112,10 +109,6 @@ class Intake:
                 await consumer.commit()
                 metrics.INTAKE_LAG.set(sum([await _lag(consumer, place) for place in consumer.assignment()]))
         self._commit_due = time.monotonic() + _COMMIT_SECONDS
-
-
-def _count(fetched: _Fetched) -> int:
-    return sum(len(share) for _, share in fetched)
 
 
 async def _lag(consumer: Any, place: Any) -> int:

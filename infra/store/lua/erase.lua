@@ -53,14 +53,14 @@ local function erase_trajectory(user, through)
 end
 
 local function unfriend(user)
-  local friends, any = bucket('friends', user), false
-  for _, field in ipairs(fields_of(friends, user)) do
+  local friends = bucket('friends', user)
+  local fields = fields_of(friends, user)
+  for _, field in ipairs(fields) do
     local friend = sub(field, 9, 16)
     call('HDEL', friends, field)
     call('HDEL', bucket('friends', friend), friend .. user)
-    any = true
   end
-  return any
+  return #fields > 0
 end
 
 local now = call('TIME')
