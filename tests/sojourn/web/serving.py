@@ -40,9 +40,14 @@ class Site(NamedTuple):
 
         wait_until(stored, "the check-ins to be stored")
 
-    def home(self, user_id):
-        wait_until(lambda: self.client.get("/v1/home", params={"user_id": user_id}).is_success, "a refit")
-        return self.get("/v1/home", user_id=user_id)
+    def await_refit(self):
+        """Wait until the server ranks with a snapshot of all that is stored. No refit follows that one."""
+
+        def covered():
+            overview = self.get("/page/overview")
+            return f"-{overview['totals']['checkins']}-" in overview["model"]
+
+        wait_until(covered, "the server to take up a refit")
 
 
 def checkin(user_id, hour, venue_id, step=0):

@@ -85,13 +85,13 @@ def test_a_user_has_predictions_a_home_and_an_exposure_that_names_their_nights(s
     stops = [(1, "bed", 0), (9, "desk", 60), (14, "desk", 60)]  # START is 23:13 in Paris
     days = [checkin("sleeper", 24 * day + hour, *place) for day in range(30) for hour, *place in stops]
     site.add(days)
-    home = site.home("sleeper")
-    assert home["lat"] == pytest.approx(48.85, abs=0.01)
+    site.add([checkin("drifter", 24 * day + 14, f"far{day}", 80 * day) for day in range(10)])
+    site.await_refit()
+    assert site.get("/v1/home", user_id="sleeper")["lat"] == pytest.approx(48.85, abs=0.01)
 
     exposure = site.get("/v1/exposure", user_id="sleeper")
     assert exposure["clues"][0]["checkin"]["venue_id"] == "bed"
     assert exposure["clues"][0]["checkins"] == 30
-    site.add([checkin("drifter", 24 * day + 14, f"far{day}", 80 * day) for day in range(10)])
     assert site.get("/v1/exposure", user_id="drifter")["within_mile"] < exposure["within_mile"] <= 1
     assert exposure["radius_km"] > 0
     [gap] = site.get("/v1/gaps", user_id="sleeper", limit=1, top=2)["items"]

@@ -5,7 +5,7 @@ from tests.sojourn.web.serving import MARKUP, checkin, routine, serving
 
 def test_a_new_alert_reaches_the_list_and_the_open_user_with_no_error_or_outside_request(tab, site):
     site.add(routine(MARKUP, 12))
-    site.home(MARKUP)
+    site.await_refit()
     tab.goto(site.link)
     tab.locator("#list a", has_text=MARKUP).first.click()
     expect(tab.locator("#user-id")).to_have_text(MARKUP)
@@ -29,16 +29,17 @@ def test_a_new_alert_reaches_the_list_and_the_open_user_with_no_error_or_outside
 
 def test_a_gap_opened_in_the_panel_is_ranked_as_in_the_api_and_can_be_linked_to(tab, site):
     site.add(routine("browsed", 12))
-    site.home("browsed")
+    site.await_refit()
     tab.goto(site.link)
     tab.get_by_role("searchbox").fill("browsed")
     tab.keyboard.press("Enter")
     tab.locator("#gaps > li > button").nth(2).click()
-    ranked = site.get("/v1/gaps", user_id="browsed")["items"][2]["prediction"]["venues"]
+    prediction = site.get("/v1/gaps", user_id="browsed")["items"][2]["prediction"]
+    ranked = [entry["venue_id"] for entry in prediction["venues"]]
     shown = tab.locator("#gaps > li:nth-child(3).open .ranking .id")
-    expect(shown).to_have_text([entry["venue_id"] for entry in ranked])
+    expect(shown).to_have_text(ranked)
     tab.reload()
-    expect(shown).to_have_count(len(ranked))
+    expect(shown).to_have_text(ranked)
     assert ranked
     assert tab.errors == []
 
