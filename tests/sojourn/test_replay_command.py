@@ -120,19 +120,27 @@ def test_bad_input_fails_in_one_line_and_leaves_earlier_results(tmp_path, capsys
     assert contents(tmp_path / "out") == earlier
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupted_run_leaves_earlier_results(tmp_path, stop):
-    replay(tmp_path, CSV)
+def signal_a_long_run(tmp_path, number, disposition):
+    """Returns its status. The disposition is set here because a child inherits what its shell ignores."""
     out, large = tmp_path / "out", tmp_path / "large.csv"
-    earlier = contents(out)
     write_csv(simulate(200_000).checkins(), large)
     command = [sys.executable, "-m", "sojourn", "replay", large, "--out", out, "--all-gaps"]
-    # A shell starts background jobs with SIGINT ignored, and their children inherit that.
-    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(stop, signal.SIG_DFL)) as run:
+    with subprocess.Popen(command, preexec_fn=lambda: signal.signal(number, disposition)) as run:
         wait_until(lambda: any(path.stat().st_size for path in out.glob(".*/gaps.jsonl")), "the first gaps")
-        run.send_signal(stop)
-    assert run.returncode == 128 + stop
-    assert contents(out) == earlier
+        run.send_signal(number)
+    return run.returncode
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_an_interrupted_run_leaves_earlier_results(tmp_path, stop):
+    replay(tmp_path, CSV)
+    earlier = contents(tmp_path / "out")
+    assert signal_a_long_run(tmp_path, stop, signal.SIG_DFL) == 128 + stop
+    assert contents(tmp_path / "out") == earlier
+
+
+def test_a_run_under_nohup_outlives_its_terminal(tmp_path):
+    assert signal_a_long_run(tmp_path, signal.SIGHUP, signal.SIG_IGN) == 0
 
 
 def formula_trace():
