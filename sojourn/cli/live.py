@@ -117,6 +117,8 @@ def forget(arguments: argparse.Namespace) -> None:
     from sojourn.infra.errors import SojournError
     from sojourn.streams.live.forget import connect_and_forget
 
+    if not arguments.user:  # as from a variable that is not set, which must not pass for success
+        raise SojournError("USER: expected an id, not empty text")
     try:
         arguments.user.encode()
     except UnicodeEncodeError:  # as from a script in Latin-1

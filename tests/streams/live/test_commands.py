@@ -1,5 +1,6 @@
 import asyncio
 import json
+import shlex
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -62,11 +63,12 @@ def test_tail_waits_for_a_topic_that_is_not_there_yet(live, caplog):
         ("tail gaps --exit --topic-days inf", "--topic-days"),
         ("worker --retention-days inf", "--retention-days"),
         ("forget Jos\udce9", "USER"),
+        ("forget ''", "USER"),
     ],
 )
 def test_a_mistaken_argument_gives_one_line_that_names_it(live, monkeypatch, capsys, command, named):
     for name, value in live.environment().items():
         monkeypatch.setenv(name, value)
-    assert main(command.format(redis=live.settings.redis).split()) == 1
+    assert main(shlex.split(command.format(redis=live.settings.redis))) == 1
     [line] = capsys.readouterr().err.splitlines()
     assert line.startswith(f"sojourn: {named}: ")
