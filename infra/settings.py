@@ -9,6 +9,8 @@ from sojourn.infra.errors import SojournError
 
 MethodName = Literal["fused", "paper"]
 
+_ADDRESS = r"([\w.-]+|\[[\w:.]+\])(:(?P<port>\d{1,5}))?"
+
 
 class EngineSettings(Struct, frozen=True, kw_only=True):
     """What the engine reports, live and in replay."""
@@ -80,7 +82,7 @@ class WebhookSettings(Struct, frozen=True, kw_only=True):
     ] = 0.0
 
     def __post_init__(self) -> None:
-        url = r"https?://([^\s/?#@]+@)?([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?]\S*)?"
+        url = rf"https?://([^\s/?#@]+@)?{_ADDRESS}([/?]\S*)?"
         if self.webhook_url and not re.fullmatch(url, self.webhook_url):
             raise SojournError("--webhook-url: expected a URL such as https://alerts.example.org/sojourn")
         secret = r"(whsec_)?([A-Za-z0-9+/]{4}){8,}([A-Za-z0-9+/]{2,3}={0,2})?"
@@ -171,10 +173,11 @@ class ServiceSettings(Struct, frozen=True, kw_only=True):
     ] = "SCRAM-SHA-512"
 
     def __post_init__(self) -> None:
-        if not all(re.fullmatch(r"([\w.-]+|\[[\w:.]+\])(:\d{1,5})?", one) for one in self.kafka.split(",")):
-            raise SojournError("--kafka: expected host:port, or several separated by commas")
-        if any(int(port) > 65535 for port in re.findall(r":(\d+)(?:,|$)", self.kafka)):
-            raise SojournError("--kafka: a port is at most 65535")
+        for broker in self.kafka.split(","):
+            if not (address := re.fullmatch(_ADDRESS, broker)):
+                raise SojournError("--kafka: expected host:port, or several separated by commas")
+            if int(address["port"] or 0) > 65535:
+                raise SojournError("--kafka: a port is at most 65535")
         if bool(self.kafka_username) != bool(self.kafka_password):
             raise SojournError("--kafka-username and --kafka-password go together")
 
