@@ -56,6 +56,8 @@ class Agent:
                 await self.catch_up()
             except Unreachable as fault:
                 self._health.failed("agent", fault)
+                async with self._turn:
+                    await self._recovery.measure()
                 await asyncio.sleep(RETRY_SECONDS)
 
     async def catch_up(self, *, wholly: bool = False) -> None:

@@ -3,9 +3,10 @@
 import logging
 import time
 from collections.abc import Collection
+from contextlib import suppress
 from itertools import compress
 
-from sojourn.infra.errors import SojournError
+from sojourn.infra.errors import SojournError, Unreachable
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.store import erasure, partitions
@@ -41,11 +42,27 @@ class Recovery:
         held = await self._reader.held(Topic.BY_USER, assigned)
         await self._check_nothing_is_lost(held)
         await self._audit.run({at: offsets.stop for at, offsets in held.items()})
-        before = self._waiting
-        self._waiting = {at: range(self._processor.progress[at].offset, held[at].stop) for at in assigned}
-        metrics.AGENT_LAG.set(sum(map(len, self._waiting.values())))
+        before, self._waiting = self._waiting, self._measure_lag(held)
         stuck = any(was and was.start >= self._waiting.get(at, was).start for at, was in before.items())
         return self._waiting if astray or stuck else {}
+
+    async def measure(self) -> None:
+        """In an outage `check` fails early, but the service that still answers can tell what piles up."""
+        owned = list(self._processor.progress)
+        with suppress(Unreachable):
+            await self._measure_outboxes(owned)
+        with suppress(Unreachable):
+            self._measure_lag(await self._reader.held(Topic.BY_USER, owned))
+
+    def _measure_lag(self, held: dict[int, range]) -> dict[int, range]:
+        waiting = {at: range(seen.offset, held[at].stop) for at, seen in self._processor.progress.items()}
+        metrics.AGENT_LAG.set(sum(map(len, waiting.values())))
+        return waiting
+
+    async def _measure_outboxes(self, assigned: Collection[int]) -> list[int]:
+        depths = await together(partitions.outbox_depth(self._store, partition) for partition in assigned)
+        metrics.OUTBOX.set(sum(depths))
+        return depths
 
     async def _expire(self, assigned: Collection[int]) -> None:
         """One partition at each check, so that check-ins get their turn in between."""
@@ -86,8 +103,7 @@ class Recovery:
 
     async def _empty_outboxes(self, assigned: Collection[int]) -> None:
         """They hold the homes of a refit, and whatever a crash or an outage left unsent."""
-        depths = await together(partitions.outbox_depth(self._store, partition) for partition in assigned)
-        metrics.OUTBOX.set(sum(depths))
+        depths = await self._measure_outboxes(assigned)
         await together(map(self._empty_outbox, compress(assigned, depths)))
 
     async def _empty_outbox(self, partition: int) -> None:

@@ -85,6 +85,9 @@ class Worker:
         samples = (sample for family in families for sample in family.samples if sample.name == name)
         return sum(sample.value for sample in samples if labels.items() <= sample.labels.items())
 
+    def wait_to_freeze(self):
+        wait_until(lambda: os.waitid(os.P_PID, self.process.pid, os.WSTOPPED | os.WNOHANG), "it to freeze")
+
     def signal(self, number):
         self.process.send_signal(number)
 

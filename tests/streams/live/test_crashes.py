@@ -1,6 +1,5 @@
 """Workers that die, freeze, stall, come and go."""
 
-import os
 import random
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -90,7 +89,7 @@ def freeze_and_resume(live, fault):
     """The frozen worker wakes with a commit in hand that its successor has made already."""
     live.send(wander(2000))
     frozen = live.start_worker(fault)
-    frozen.wait_for_log("partitions: ")
+    frozen.wait_to_freeze()
     live.start_worker()
     live.settle()
     frozen.signal(signal.SIGCONT)
@@ -108,7 +107,7 @@ def test_a_worker_that_was_frozen_has_its_write_refused(live):
 def test_an_intake_that_was_frozen_does_not_commit_its_old_offsets(live):
     live.send(wander(1000))
     frozen = live.start_worker("freeze_after_forwarding")
-    wait_until(lambda: os.waitid(os.P_PID, frozen.process.pid, os.WSTOPPED | os.WNOHANG), "it to freeze")
+    frozen.wait_to_freeze()
     live.send(wander(1000, start=START + 10**7))
     successor = live.start_worker()
     live.settle()

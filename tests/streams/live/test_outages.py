@@ -42,18 +42,18 @@ def test_workers_sit_out_thirty_seconds_without_redis_or_without_kafka(
     """Two deployments, each of which loses one service, share the wait."""
     kafka = own(LocalKafka())
     other = deploy(services._replace(kafka=kafka.address))
-    workers = {"Redis": live.start_worker(), "Kafka": other.start_worker()}
+    workers = {"Redis": live.start_worker(), "Kafka": other.start_worker("freeze_before_commit")}
     live.send(wander(2000))
     live.settle()
     live.redis.save()
     redis_server.kill()
     live.send(wander(10_000, start=LATER))
 
-    workers["Kafka"].ready().signal(signal.SIGSTOP)
+    workers["Kafka"].ready()
     other.send(wander(20_000))
-    workers["Kafka"].signal(signal.SIGCONT)
-    wait_until(lambda: workers["Kafka"].metric("sojourn_checkins_total"), "work to be under way")
+    workers["Kafka"].wait_to_freeze()  # so that Kafka goes with outputs still to be sent
     kafka.kill()
+    workers["Kafka"].signal(signal.SIGCONT)
 
     ends, memory = time.monotonic() + OUTAGE_SECONDS, {}
     for service, worker in workers.items():
@@ -65,6 +65,10 @@ def test_workers_sit_out_thirty_seconds_without_redis_or_without_kafka(
     for worker, before in memory.items():
         assert not worker.healthy()
         assert worker.metric("process_resident_memory_bytes") - before < 100e6
+    lag = workers["Redis"].metric("sojourn_agent_lag_batches")
+    live.send(wander(100, start=START + 10**8))
+    wait_until(lambda: workers["Redis"].metric("sojourn_agent_lag_batches") > lag, "the lag to grow")
+    wait_until(lambda: workers["Kafka"].metric("sojourn_outbox_depth"), "the outbox to show")
 
     redis_server.start()
     kafka.start()
