@@ -1,8 +1,8 @@
 """JSON Lines, JSON arrays and GeoJSON."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, islice
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, islice, repeat
 from typing import Any, TextIO
 
 import msgspec
@@ -18,13 +18,18 @@ UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 # Fractions keep their spelling, because an id may look like one.
 _decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
-_SCALARS = {str, int, type(None)}
+_STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
+_TEXTS = {str, type(None)}
+_SCALARS = {int, *_TEXTS}
 _FAULTS = (Fault.NO_VALUE, Fault.TOO_LONG, Fault.NOT_JSON)
 _BLOCK_ROWS = 30_000
 
 
 class _FeatureCollection(msgspec.Struct):
     features: list[msgspec.Raw]
+
+
+_decode_document = msgspec.json.Decoder(list[msgspec.Raw] | _FeatureCollection).decode
 
 
 class JsonBlock:
@@ -44,13 +49,13 @@ class JsonBlock:
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         picked, checks = [], list(self.faults.items())
         for field, column in columns.items():
-            name = self.names[column]
-            cells = [fields.get(name) for fields in self.objects]
-            if not {*map(type, cells)} <= _SCALARS:
+            cells = list(map(dict.get, self.objects, repeat(self.names[column])))
+            types = {*map(type, cells)}
+            if not types <= _SCALARS:
                 checks.append((Fault.WRONG_TYPE, np.array([type(cell) not in _SCALARS for cell in cells])))
-            picked.append(
-                pl.Series(field, [None if cell is None else str(cell) for cell in cells], pl.String)
-            )
+            if not types <= _TEXTS:
+                cells = [None if cell is None else str(cell) for cell in cells]
+            picked.append(pl.Series(field, cells, pl.String))
         return pl.DataFrame(picked), checks
 
     def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
@@ -68,23 +73,25 @@ def is_json(text: Callable[[], TextIO]) -> bool:
 def json_table(name: str, text: Callable[[], TextIO]) -> Table:
     head = text().read(MAX_RECORD_BYTES).lstrip()
     if not head.startswith("[") and not re.search(r'"FeatureCollection"|"features"\s*:\s*\[\s*\{', head):
-        return Table(name, lambda: _blocks(line.strip().encode() for line in text()))
+        return Table(name, lambda: _blocks(map(str.encode, map(str.strip, text()))))
     try:
-        document = msgspec.json.decode(text().read(), type=list[msgspec.Raw] | _FeatureCollection)
+        document = _decode_document(_with_nulls(text().read().encode()))
     except UNDECODABLE as error:
         raise SojournError(f"{name}: {error}") from None
     items = document if isinstance(document, list) else document.features
     return Table(name, lambda: _blocks(map(bytes, items)))
 
 
-def _blocks(values: Iterable[bytes]) -> Iterator[JsonBlock]:
-    numbered = ((line, value) for line, value in enumerate(values, 1) if value)
+def _blocks(values: Iterator[bytes]) -> Iterator[JsonBlock]:
     names: Sequence[str] = ()
-    while some := list(islice(numbered, _BLOCK_ROWS)):
-        lines, texts = zip(*some, strict=True)
-        block = JsonBlock(texts, np.array(lines), names)
-        names = block.names
-        yield block
+    first_line = 1
+    while some := list(islice(values, _BLOCK_ROWS)):
+        filled = np.flatnonzero(list(map(bool, some)))
+        if len(filled):
+            block = JsonBlock(list(filter(None, some)), first_line + filled, names)
+            names = block.names
+            yield block
+        first_line += len(some)
 
 
 def _fields(value: bytes | None) -> dict[str, Any] | Fault:
@@ -93,10 +100,19 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
     if len(value) > MAX_RECORD_BYTES:
         return Fault.TOO_LONG
     try:
-        fields = _decode_object(value)
+        fields = _decode_object(_with_nulls(value))
     except UNDECODABLE:
         return Fault.NOT_JSON
+    if value.count(b"{") == 1:
+        return fields
     return _with_inner_fields(_feature_fields(fields) if fields.get("type") == "Feature" else fields)
+
+
+def _with_nulls(document: bytes) -> bytes:
+    """Python's `json` writes a value that pandas lacks, such as a category, as `NaN`."""
+    if b"NaN" not in document:
+        return document
+    return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", document)
 
 
 def _with_inner_fields(fields: dict[str, Any], depth: int = 2) -> dict[str, Any]:

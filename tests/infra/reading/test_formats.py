@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.reading import delimited, read_checkins
+from sojourn.infra.reading import delimited, documents, read_checkins
 from sojourn.infra.reading.rules import Fault
 from sojourn.infra.trace import CHECKIN_SCHEMA
 from tests.files import CSV, HEADER, JSON_LINES, LINES, OBJECTS, ROWS, read, rejects_of, rows_of, save
@@ -170,6 +170,22 @@ def test_a_broken_json_line_spoils_only_itself_even_at_the_top(tmp_path):
     reading = read(tmp_path, f"// export\n\n{JSON_LINES}" + '{"user_id": ["a"]}\n')
     assert rows_of(reading) == ROWS
     assert rejects_of(reading) == [(1, Fault.NOT_JSON), (6, Fault.WRONG_TYPE)]
+
+
+@pytest.mark.parametrize("write", [json.dumps, lambda records: "\n".join(map(json.dumps, records))])
+def test_pythons_nan_is_a_missing_value_and_text_that_spells_it_is_kept(tmp_path, write):
+    users, categories = ["NaN", 'a\\": NaN', "b\\"], [None, "NaN, {NaN}", None]
+    frame = pd.DataFrame(OBJECTS).assign(user_id=users, category=categories).fillna(float("nan"))
+    text = write(frame.to_dict("records"))
+    assert text.count('"category": NaN') == 2
+    checkins = read(tmp_path, text).checkins
+    assert (checkins["user_id"].to_list(), checkins["category"].to_list()) == (users, categories)
+
+
+def test_json_lines_keep_their_numbers_across_blocks_and_blank_stretches(tmp_path, monkeypatch):
+    monkeypatch.setattr(documents, "_BLOCK_ROWS", 2)
+    reading = read(tmp_path, JSON_LINES + "\n" * 4 + "cut")
+    assert (rows_of(reading), rejects_of(reading)) == (ROWS, [(8, Fault.NOT_JSON)])
 
 
 def test_a_feature_that_is_not_a_point_is_rejected(tmp_path):
