@@ -9,6 +9,7 @@ from contextlib import asynccontextmanager, contextmanager, suppress
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
+from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.errors import KafkaError
 
 from sojourn.infra.errors import SojournError, Unreachable
@@ -22,6 +23,17 @@ _CLOSE_SECONDS = 1
 
 # It reports every retry, many times a second. Our own line says what an operator needs.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
+
+_close_fetcher = Fetcher.close
+
+
+async def _close_quietly(fetcher: Any) -> None:
+    await asyncio.gather(_close_fetcher(fetcher), return_exceptions=True)
+
+
+# In an outage, aiokafka 0.14 cancels a fetch that waits to retry, and lets the CancelledError out of
+# `consumer.stop()`. That would end our task or Faust's thread, whose consumer we cannot otherwise reach.
+Fetcher.close = _close_quietly
 
 
 def tls_context(settings: ServiceSettings) -> ssl.SSLContext | None:

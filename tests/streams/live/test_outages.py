@@ -79,6 +79,19 @@ def test_workers_sit_out_thirty_seconds_without_redis_or_without_kafka(
     assert not any("Traceback" in worker.log() for worker in workers.values())
 
 
+def test_sigterm_while_kafka_is_away_is_still_a_clean_exit(deploy, services, own):
+    kafka = own(LocalKafka())
+    live = deploy(services._replace(kafka=kafka.address))
+    worker = live.start_worker().ready()
+    live.send(wander(1000))
+    live.settle()
+    kafka.kill()
+    wait_until(lambda: "Kafka" in worker.get("/healthz")[1], "the health check to name Kafka")
+    worker.signal(signal.SIGTERM)
+    assert worker.process.wait(10) == 0
+    assert "Traceback" not in worker.log()
+
+
 def test_a_redis_that_comes_back_behind_and_then_empty_is_rebuilt(live, redis_server):
     worker = live.start_worker().ready()
     live.send(wander(1000))
