@@ -1,5 +1,6 @@
 from playwright.sync_api import expect
 
+from tests.services.waiting import wait_until
 from tests.sojourn.web.serving import MARKUP, checkin, routine, serving
 
 
@@ -42,6 +43,34 @@ def test_a_gap_opened_in_the_panel_is_ranked_as_in_the_api_and_can_be_linked_to(
     expect(shown).to_have_text(ranked)
     assert ranked
     assert tab.errors == []
+
+
+def test_a_refresh_that_overlaps_the_opening_of_a_user_leaves_the_focus_alone(tab, site):
+    site.add(routine("slow", 5))
+    site.await_refit()
+    tab.goto(site.link)
+    tab.get_by_role("searchbox").fill("slow")
+    held = []
+    tab.route("**/page/user?*", lambda route: held.append(route))
+    tab.keyboard.press("Enter")
+    wait_until(lambda: tab.title() and len(held) == 2, "a refresh to ask too")  # a call delivers events
+
+    held[0].continue_()
+    head = tab.locator("#gaps > li > button").first
+    head.focus()
+    with tab.expect_request("**/page/overview"):  # the next refresh, so the last has ended
+        held[1].continue_()
+    assert head.evaluate("head => head === document.activeElement")
+
+
+def test_the_list_follows_the_alerts_even_when_the_totals_stand_still(tab, site):
+    site.add(routine("stale", 5))
+    site.await_refit()
+    tab.goto(site.link)
+    expect(tab.locator("#list a", has_text="stale")).to_have_count(4)
+    overview = site.get("/page/overview") | {"alerts": []}  # as when the totals were read after a change
+    tab.route("**/page/overview", lambda route: route.fulfill(json=overview))
+    expect(tab.locator("#list a")).to_have_count(0)
 
 
 def test_a_forgotten_user_leaves_the_open_page(tab, site):

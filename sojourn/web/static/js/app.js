@@ -39,7 +39,7 @@ async function attempt(work) {
 async function loadOverview() {
   const overview = await source.overview();
   const { totals, model, coverage } = overview;
-  const version = JSON.stringify([totals, model]);
+  const version = source.live && JSON.stringify(overview); // a report's is large, and never changes
   if (version === shown.overview) return false;
   const figures = Object.entries(TOTALS).map(([name, label]) => figure(label, formatCount(totals[name])));
   byId("totals").replaceChildren(...figures);
@@ -58,18 +58,22 @@ async function loadOverview() {
 // What has to change before an open user is drawn again.
 const versionOf = (user) => JSON.stringify([user?.checkins, user?.home]);
 
-// Shows what the address names, with `draw` if that is a user. False if the address has changed meanwhile.
-async function showPlace(draw) {
+// Opens what the address names, with `open` if that is a user, and says whether it did.
+// Calls can overlap, so a place that is open by the time its data arrives is only brought up to date.
+async function showPlace(open) {
   const [hash, { user: id, gap, venue }] = [location.hash, Object.fromEntries(place())];
   const gapEnd = /^\d{1,10}$/.test(gap) ? Number(gap) : undefined;
   const user = id ? await source.user(id, gapEnd) : null;
   if (hash !== location.hash) return false;
-  if (user) draw(user, user.gaps.find(({ to }) => to.time === gapEnd && to.venue.id === venue));
-  else if (id) userView.showMissing(id, source.absent);
-  else userView.hide();
+  const isNew = hash !== shown.hash;
+  const chosen = user?.gaps.find(({ to }) => to.time === gapEnd && to.venue.id === venue);
+  if (!id) userView.hide();
+  else if (!user) userView.showMissing(id, source.absent);
+  else if (isNew) open(user, chosen);
+  else if (versionOf(user) !== shown.user) userView.update(user, chosen);
   lists.markCurrent();
   Object.assign(shown, { hash, user: versionOf(user) });
-  return true;
+  return isNew;
 }
 
 async function openPlace() {
@@ -89,8 +93,7 @@ function openGap(gapPlace) {
 
 async function refresh() {
   const changed = await loadOverview();
-  if (location.hash !== shown.hash) await openPlace();
-  else if (changed) await showPlace((user, gap) => versionOf(user) !== shown.user && userView.update(user, gap));
+  if (changed || location.hash !== shown.hash) await openPlace();
 }
 
 async function run() {
