@@ -100,7 +100,7 @@ def freeze_and_resume(live, fault):
 
 def test_a_worker_that_was_frozen_has_its_write_refused(live):
     frozen = freeze_and_resume(live, "freeze_before_commit")
-    assert frozen.metric("sojourn_refused_commits_total") >= 1
+    wait_until(lambda: frozen.metric("sojourn_refused_commits_total"), "Redis to refuse its commit")
     assert live.verdict() == FLAWLESS
 
 
