@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import chain, islice, repeat
+from operator import methodcaller
 from typing import Any, TextIO
 
 import msgspec
@@ -16,8 +17,8 @@ from sojourn.models.arrays import Ints
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
-# Fractions keep their spelling, because an id may look like one.
-_decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=str).decode
+# Fractions keep their spelling, because an id may look like one. But pandas writes 7 as 7.0 beside a blank.
+_decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=methodcaller("removesuffix", ".0")).decode
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
 _TEXTS = {str, type(None)}
 _SCALARS = {int, *_TEXTS}
@@ -75,7 +76,7 @@ def json_table(name: str, text: Callable[[], TextIO]) -> Table:
     if not head.startswith("[") and not re.search(r'"FeatureCollection"|"features"\s*:\s*\[\s*\{', head):
         return Table(name, lambda: _blocks(map(str.encode, map(str.strip, text()))))
     try:
-        document = _decode_document(_with_nulls(text().read().encode()))
+        document = _decode_document(with_nulls(text().read().encode()))
     except UNDECODABLE as error:
         raise SojournError(f"{name}: {error}") from None
     items = document if isinstance(document, list) else document.features
@@ -100,7 +101,7 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
     if len(value) > MAX_RECORD_BYTES:
         return Fault.TOO_LONG
     try:
-        fields = _decode_object(_with_nulls(value))
+        fields = _decode_object(with_nulls(value))
     except UNDECODABLE:
         return Fault.NOT_JSON
     if value.count(b"{") == 1:
@@ -108,7 +109,7 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
     return _with_inner_fields(_feature_fields(fields) if fields.get("type") == "Feature" else fields)
 
 
-def _with_nulls(document: bytes) -> bytes:
+def with_nulls(document: bytes) -> bytes:
     """Python's `json` writes a value that pandas lacks, such as a category, as `NaN`."""
     if b"NaN" not in document:
         return document

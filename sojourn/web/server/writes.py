@@ -9,7 +9,7 @@ from starlette.requests import ClientDisconnect
 
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.reading import decode_checkins
-from sojourn.infra.reading.documents import UNDECODABLE
+from sojourn.infra.reading.documents import UNDECODABLE, with_nulls
 from sojourn.streams.live.forget import forget
 from sojourn.web.columns import Document
 from sojourn.web.server import schemas
@@ -67,7 +67,7 @@ def _records_in(body: bytes) -> list[bytes]:
     """Each record as it was written, so that the workers read what was checked here."""
     array = b"[%b]" % body if body.lstrip().startswith(b"{") else body
     try:
-        records = msgspec.json.decode(array, type=list[msgspec.Raw])
+        records = msgspec.json.decode(with_nulls(array), type=list[msgspec.Raw])
     except UNDECODABLE:
         raise HTTPException(400, "expected a JSON object, or an array of them") from None
     if len(records) > MOST_CHECKINS:

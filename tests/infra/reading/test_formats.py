@@ -182,6 +182,13 @@ def test_pythons_nan_is_a_missing_value_and_text_that_spells_it_is_kept(tmp_path
     assert (checkins["user_id"].to_list(), checkins["category"].to_list()) == (users, categories)
 
 
+def test_a_blank_among_pandas_numeric_ids_changes_no_other_id_in_json(tmp_path):
+    frame = pd.DataFrame(OBJECTS).assign(user_id=[70, None, 100], venue_id="7.0")
+    reading = read(tmp_path, frame.to_json(orient="records", lines=True))
+    assert reading.checkins["user_id", "venue_id"].rows() == [("70", "7.0"), ("100", "7.0")]
+    assert rejects_of(reading) == [(2, Fault.NO_USER)]
+
+
 def test_json_lines_keep_their_numbers_across_blocks_and_blank_stretches(tmp_path, monkeypatch):
     monkeypatch.setattr(documents, "_BLOCK_ROWS", 2)
     reading = read(tmp_path, JSON_LINES + "\n" * 4 + "cut")

@@ -1,5 +1,6 @@
 import asyncio
 import json
+import math
 import socket
 import subprocess
 from itertools import pairwise
@@ -115,6 +116,7 @@ def test_one_invalid_checkin_refuses_the_whole_post_and_is_named(site):
         pytest.param(b"[7]", 422, id="no object"),
         pytest.param(b"[]", 202, id="no check-ins"),
         pytest.param(json.dumps(checkin("single", 0, "a"), indent=2).encode(), 202, id="one object"),
+        pytest.param(json.dumps(checkin("nan", 0, "a") | {"category": math.nan}).encode(), 202, id="NaN"),
         pytest.param(b"[" + b"{}," * 10_000 + b"{}]", 413, id="too many"),
         pytest.param(b" " * (2**20 + 1), 413, id="too long"),
     ],
