@@ -41,6 +41,8 @@ class PageSettings(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.tiles and not re.fullmatch(r"https?://(\{s\}\.)?[\w.-]+(:\d+)?/\S*\{z\}\S*", self.tiles):
             raise SojournError("--tiles: expected a URL such as https://tiles.example.org/{z}/{x}/{y}.png")
+        if "{" in re.sub(r"\{([rsxyz]|-y)\}", "", self.tiles):
+            raise SojournError("--tiles: fill in each placeholder but {z}, {x}, {y}, {-y}, {s} and {r}")
 
 
 class ServerSettings(Struct, frozen=True, kw_only=True):

@@ -194,7 +194,8 @@ def test_the_policy_lets_out_only_the_tiles_that_were_asked_for(tab, write_repor
 
 
 @pytest.mark.parametrize(
-    "url", ["tiles.example.org/{z}/{x}/{y}", "https://a; script-src */{z}", "https://a/"]
+    "url",
+    ["tiles.example.org/{z}/{x}/{y}", "https://a; script-src */{z}", "https://a/", "https://a/{z}?{key}"],
 )
 def test_a_bad_tile_address_is_refused(url):
     with pytest.raises(SojournError, match="--tiles"):
