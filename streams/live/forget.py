@@ -1,16 +1,18 @@
 """Forgetting a user."""
 
 import time
+from collections.abc import Collection
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.ids import key_of
 from sojourn.infra.kafka.clients import Producer, open_producer
-from sojourn.infra.kafka.forgotten import announce
+from sojourn.infra.kafka.forgotten import Forgotten, announce
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.settings import ServiceSettings
 from sojourn.infra.store.connection import Store, open_store
-from sojourn.infra.store.erasure import erase
+from sojourn.infra.store.erasure import erase, forgotten_offset, set_forgotten_offset
 from sojourn.infra.store.queries import trajectory
+from sojourn.streams.live.waiting import together
 
 
 async def connect_and_forget(settings: ServiceSettings, user_id: str) -> int:
@@ -34,3 +36,15 @@ async def forget(store: Store, producer: Producer, user_id: str) -> int:
     erased = [await erase(store, each, [(user, through)], forget=True) for each in await store.partitions()]
     await producer.send(Topic.HOMES, await store.partition_of(user), [user_id.encode()], [None])
     return sum(erased)
+
+
+async def obey(store: Store, forgotten: Forgotten, partitions: Collection[int]) -> bool:
+    """Erase whoever these partitions may still hold, as after a restore. False if they were up to date."""
+    if not (due := forgotten.offset):
+        return False
+    obeyed = await together(forgotten_offset(store, partition) for partition in partitions)
+    behind = {at: offset for at, offset in zip(partitions, obeyed, strict=True) if offset < due}
+    for partition, offset in behind.items():
+        await erase(store, partition, forgotten.since(offset), forget=True)
+        await set_forgotten_offset(store, partition, due)
+    return bool(behind)

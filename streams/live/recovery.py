@@ -14,6 +14,7 @@ from sojourn.infra.store.partitions import Progress
 from sojourn.models.trajectories import HOUR
 from sojourn.streams.live import metrics
 from sojourn.streams.live.audit import Audit
+from sojourn.streams.live.forget import obey
 from sojourn.streams.live.processor import Processor
 from sojourn.streams.live.waiting import together
 
@@ -81,15 +82,8 @@ class Recovery:
         while True:
             stored = await together(partitions.progress(self._store, partition) for partition in assigned)
             await forgotten.refresh(self._reader)
-            obeyed = await together(erasure.forgotten_offset(self._store, each) for each in assigned)
-            behind = {
-                at: offset for at, offset in zip(assigned, obeyed, strict=True) if offset < forgotten.offset
-            }
-            if not behind:
+            if not await obey(self._store, forgotten, assigned):
                 return dict(zip(assigned, stored, strict=True))
-            for partition, offset in behind.items():
-                await erasure.erase(self._store, partition, forgotten.since(offset), forget=True)
-                await erasure.set_forgotten_offset(self._store, partition, forgotten.offset)
 
     def _adopt(self, stored: dict[int, Progress], count: int) -> None:
         for partition, seen in self._processor.progress.items():

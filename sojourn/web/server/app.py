@@ -27,8 +27,10 @@ def create_app(backend: Backend, token: str, settings: PageSettings) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from a third party.
     app = FastAPI(title="Sojourn", version=version("sojourn"), docs_url=None, redoc_url=None)
     app.state.backend = backend
-    for routes in (reads, events, writes, live_page):
-        app.include_router(routes.router, dependencies=[Depends(_guard(token))], responses=_REFUSALS)
+    guarded = [Depends(_guard(token))]
+    reading = [*guarded, Depends(backend.obey_the_forgotten)]
+    for routes, needs in ((reads, reading), (events, guarded), (writes, guarded), (live_page, reading)):
+        app.include_router(routes.router, dependencies=needs, responses=_REFUSALS)
     page = render_page(settings, "Live")
 
     @app.get("/", include_in_schema=False)

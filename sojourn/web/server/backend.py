@@ -1,21 +1,20 @@
-"""What every route works with: the store, the producer and the current snapshot."""
+"""What every route works with: the store, the producer, the current snapshot and who is forgotten."""
 
 import asyncio
-from contextlib import suppress
 from typing import Annotated, NamedTuple
 
 import numpy as np
 from fastapi import Depends, Request
 
-from sojourn.infra.errors import Unreachable
 from sojourn.infra.kafka.clients import Producer
+from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.store.connection import Store
 from sojourn.infra.store.snapshots import snapshot_info
 from sojourn.models.arrays import Ints, Keys
 from sojourn.models.homes.surroundings import Surroundings, map_surroundings
+from sojourn.streams.live.forget import obey
 from sojourn.streams.live.published import Published, latest
 
-_CHECK_SECONDS = 1
 _LISTED_USERS = 100
 
 
@@ -41,6 +40,7 @@ class Backend:
         self.producer = producer
         self.gap_partitions = gap_partitions
         self.current = Current.of(Published.first("fused"))
+        self.forgotten = Forgotten()
         self.closing = False
 
     async def take_snapshot(self) -> None:
@@ -52,12 +52,9 @@ class Backend:
         if published is not self.current.published:
             self.current = await asyncio.to_thread(Current.of, published)
 
-    async def follow_snapshots(self) -> None:
-        """Loads each one apart from the requests, so that none of them waits for it."""
-        while not self.closing:
-            await asyncio.sleep(_CHECK_SECONDS)
-            with suppress(Unreachable):
-                await self.take_snapshot()
+    async def obey_the_forgotten(self) -> None:
+        """Before each read, since a restored Redis may hold them and no worker need be running."""
+        await obey(self.store, self.forgotten, await self.store.partitions())
 
 
 async def _backend_of(request: Request) -> Backend:

@@ -5,11 +5,15 @@ import gc
 import secrets
 import signal
 import socket
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from functools import partial
 
 import uvicorn
 
-from sojourn.infra.errors import SojournError
+from sojourn.infra.errors import SojournError, Unreachable
 from sojourn.infra.kafka.clients import open_producer
+from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import PageSettings, ServerSettings, ServiceSettings
 from sojourn.infra.store.connection import open_store
@@ -17,6 +21,9 @@ from sojourn.web.server.app import create_app
 from sojourn.web.server.backend import Backend
 from sojourn.web.server.live_page import warm_up
 
+_Refresh = Callable[[], Awaitable[None]]
+
+_REFRESH_SECONDS = 1
 _DRAIN_SECONDS = 5
 _HEADERS = {
     "Cache-Control": "no-store",
@@ -47,17 +54,40 @@ class _Server(uvicorn.Server):
 async def serve(services: ServiceSettings, settings: ServerSettings, page: PageSettings) -> None:
     token = settings.token or secrets.token_urlsafe(24)
     with _listen(settings) as listener:
-        async with open_store(services) as store, open_producer(services) as producer:
+        async with (
+            open_store(services) as store,
+            open_producer(services) as producer,
+            open_reader(services) as reader,
+        ):
             partitions = await ensure_topics(services, Topic)
             backend = Backend(store, producer, partitions[Topic.GAPS])
-            await backend.take_snapshot()
+            refreshes: list[_Refresh] = [backend.take_snapshot, partial(backend.forgotten.refresh, reader)]
+            for refresh in refreshes:
+                await refresh()
             await warm_up(backend.current)
             server = _Server(backend, token, page)
             gc.freeze()  # or each full collection walks all that was imported, while a request waits
             # uvicorn raises the signal again once it has drained, which by default would kill us.
             signal.signal(signal.SIGTERM, server.handle_exit)
             print(f"Open {_address(listener)}" + ("" if settings.token else f"#token={token}"), flush=True)
-            await asyncio.gather(server.serve([listener]), backend.follow_snapshots())
+            await _serve_and_refresh(server, listener, refreshes)
+
+
+async def _serve_and_refresh(server: _Server, listener: socket.socket, refreshes: list[_Refresh]) -> None:
+    """Each refresh runs apart from the requests and from the others, so that none of them waits for it."""
+
+    async def repeat(refresh: _Refresh) -> None:
+        while True:
+            await asyncio.sleep(_REFRESH_SECONDS)
+            with suppress(Unreachable):
+                await refresh()
+
+    tasks = [*map(asyncio.create_task, (server.serve([listener]), *map(repeat, refreshes)))]
+    ended, others = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
+    for task in others:
+        task.cancel()
+    for task in ended:
+        task.result()
 
 
 def _listen(settings: ServerSettings) -> socket.socket:

@@ -10,6 +10,7 @@ from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
+from tests.sojourn.web.serving import serving
 from tests.streams.live.deployment import START, wander
 from tests.streams.live.verifier import expected_state, key
 
@@ -75,6 +76,25 @@ def test_a_forgotten_user_stays_forgotten_through_repeats_restores_and_rebuilds(
     live.send(afresh)
     live.settle()
     assert live.state() == expected_state(OTHERS + afresh)
+
+
+def test_the_api_shows_no_forgotten_user_from_a_restored_redis_even_with_no_worker(deploy, services, own):
+    server = own(LocalRedis())
+    live = deploy(services._replace(redis=server.url), threshold=0)
+    live.send(OTHERS + THEIRS[-5:])
+    worker = live.start_worker()
+    live.settle()
+    worker.kill()
+    live.redis.save()
+    assert live.run("forget", USER).returncode == 0
+    with serving(live.environment()) as site:
+        server.kill()
+        server.start()
+        wait_until(lambda: site.client.get("/healthz").is_success, "Redis to be back")
+        assert traces_of_the_user(live)
+        assert site.client.get("/v1/trajectory", params={"user_id": USER}).status_code == 404
+        assert USER not in json.dumps(site.get("/page/overview"))
+    assert live.state() == expected_state(OTHERS)
 
 
 def test_a_second_request_never_forgets_less_than_the_first(live):
