@@ -31,6 +31,8 @@ def load(site, checkins, environment):
 
     with running("worker", "--refit-seconds=5", environment=environment):
         wait_until(refitted, "the last refit", seconds=900)
+    # Once anybody has been forgotten, each read first checks that Redis has erased them.
+    site.client.delete("/v1/user", params={"user_id": "nobody"}).raise_for_status()
 
 
 def latencies(site, path, queries):
