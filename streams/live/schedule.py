@@ -22,7 +22,7 @@ from sojourn.streams.live.processor import Processor
 from sojourn.streams.live.published import latest
 from sojourn.streams.live.recipe import recipe_of
 from sojourn.streams.live.refit import Order
-from sojourn.streams.live.waiting import together
+from sojourn.streams.live.waiting import poll, together
 from sojourn.streams.live.warmup import warm_up
 
 log = logging.getLogger(__name__)
@@ -34,10 +34,7 @@ _LONGEST_REFIT_SECONDS = 3600
 
 
 async def follow_snapshots(processor: Processor, settings: EngineSettings) -> None:
-    while True:
-        with suppress(Unreachable):  # the agent reports outages
-            await adopt_snapshot(processor, settings)
-        await asyncio.sleep(_POLL_SECONDS)
+    await poll(_POLL_SECONDS, lambda: adopt_snapshot(processor, settings))
 
 
 async def adopt_snapshot(processor: Processor, settings: EngineSettings) -> None:

@@ -1,9 +1,11 @@
-"""Two ways to wait that asyncio lacks."""
+"""Ways to wait that asyncio lacks."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from typing import TypeVar, cast
+
+from sojourn.infra.errors import Unreachable
 
 Result = TypeVar("Result")
 
@@ -21,3 +23,11 @@ async def wait_at_most(seconds: float, event: asyncio.Event) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
+
+
+async def poll(seconds: float, call: Callable[[], Awaitable[None]]) -> None:
+    """Repeat the call until cancelled. An outage is for others to report."""
+    while True:
+        with suppress(Unreachable):
+            await call()
+        await asyncio.sleep(seconds)

@@ -6,17 +6,17 @@ import secrets
 import signal
 import socket
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from functools import partial
 
 import uvicorn
 
-from sojourn.infra.errors import SojournError, Unreachable
+from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_producer
 from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import PageSettings, ServerSettings, ServiceSettings
 from sojourn.infra.store.connection import open_store
+from sojourn.streams.live.waiting import poll
 from sojourn.web.server.app import create_app
 from sojourn.web.server.backend import Backend
 from sojourn.web.server.live_page import warm_up
@@ -75,14 +75,8 @@ async def serve(services: ServiceSettings, settings: ServerSettings, page: PageS
 
 async def _serve_and_refresh(server: _Server, listener: socket.socket, refreshes: list[_Refresh]) -> None:
     """Each refresh runs apart from the requests and from the others, so that none of them waits for it."""
-
-    async def repeat(refresh: _Refresh) -> None:
-        while True:
-            await asyncio.sleep(_REFRESH_SECONDS)
-            with suppress(Unreachable):
-                await refresh()
-
-    tasks = [*map(asyncio.create_task, (server.serve([listener]), *map(repeat, refreshes)))]
+    parts = [server.serve([listener]), *(poll(_REFRESH_SECONDS, refresh) for refresh in refreshes)]
+    tasks = [asyncio.create_task(part) for part in parts]
     ended, others = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
     for task in others:
         task.cancel()
