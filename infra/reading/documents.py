@@ -104,7 +104,7 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
         fields = _decode_object(with_nulls(value))
     except UNDECODABLE:
         return Fault.NOT_JSON
-    if value.count(b"{") == 1:
+    if value.count(b"{") == 1:  # flat, as nearly every record is
         return fields
     return _with_inner_fields(_feature_fields(fields) if fields.get("type") == "Feature" else fields)
 

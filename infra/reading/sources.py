@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import nullcontext
 from os import PathLike
+from os.path import expanduser
 from pathlib import Path
 from typing import BinaryIO, TextIO
 
@@ -36,8 +37,9 @@ def open_table(source: Source) -> Table:
     if isinstance(source, pl.DataFrame):
         return frame_table("frame", source)
     name = "standard input" if source == "-" else str(source).encode(errors="replace").decode()
+    path = Path(expanduser(source))  # noqa: PTH111 (pathlib's raises on a name such as ~$trace.csv)
     try:
-        with nullcontext(sys.stdin.buffer) if source == "-" else _expanded(Path(source)).open("rb") as stream:
+        with nullcontext(sys.stdin.buffer) if source == "-" else path.open("rb") as stream:
             data = _load(stream, name)
     except IsADirectoryError:
         raise SojournError(f"{name} is a folder: name the files in it") from None
@@ -47,13 +49,6 @@ def open_table(source: Source) -> Table:
         return parquet_table(name, data)
     text = _decoder(data, name)
     return json_table(name, text) if is_json(text) else delimited_table(name, text)
-
-
-def _expanded(path: Path) -> Path:
-    try:
-        return path.expanduser()
-    except RuntimeError:  # a name such as ~$trace.csv, which is no user's home
-        return path
 
 
 def _load(stream: BinaryIO | gzip.GzipFile, name: str) -> bytes:
