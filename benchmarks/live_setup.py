@@ -6,7 +6,8 @@ from pathlib import Path
 
 from benchmarks.harness import measure, sojourn
 from tests.services import Services
-from tests.services.local import LocalKafka, LocalRedis
+from tests.services.kafka import LocalKafka
+from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import Deployment
 

@@ -4,7 +4,8 @@ import os
 from contextlib import ExitStack, contextmanager, suppress
 from typing import NamedTuple
 
-from tests.services.local import LocalKafka, LocalRedis
+from tests.services.kafka import LocalKafka
+from tests.services.local import LocalRedis
 
 
 class Services(NamedTuple):

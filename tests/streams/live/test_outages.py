@@ -9,7 +9,8 @@ from aiokafka import TopicPartition
 from aiokafka.admin import NewPartitions, RecordsToDelete
 
 from sojourn.infra.kafka.topics import Topic, ensure_topics, open_admin
-from tests.services.local import LocalKafka, LocalRedis, free_port
+from tests.services.kafka import LocalKafka
+from tests.services.local import LocalRedis, free_port
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, wander
 from tests.streams.live.verifier import FLAWLESS, expected_state, open_gaps

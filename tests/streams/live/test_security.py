@@ -6,7 +6,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.services import Services
-from tests.services.local import LocalKafka, LocalRedis, free_port
+from tests.services.kafka import LocalKafka
+from tests.services.local import LocalRedis, free_port
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import wander
 from tests.streams.live.verifier import FLAWLESS
