@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# Which tests to run; empty for all of them.
+MARKERS ?= not slow
 SOURCE := models infra streams sojourn
 # mypy and import-linter do not follow setuptools' folder mapping, so they read a tree of links.
 TREE := build/tree
@@ -11,7 +13,7 @@ demo: .venv/runtime .venv/kernels
 	@.venv/bin/sojourn demo
 
 test: install
-	.venv/bin/pytest
+	.venv/bin/pytest -m '$(MARKERS)'
 
 bench: install
 	.venv/bin/python -m benchmarks $(NAMES)

@@ -36,6 +36,7 @@ def wait_for_work(worker, checkins=1):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "fault",
     [
@@ -53,6 +54,7 @@ def test_a_kill_at_each_step_of_the_commit_leaves_no_trace(live, fault):
     assert live.verdict() == FLAWLESS
 
 
+@pytest.mark.slow
 def test_kills_at_random_under_load_leave_no_trace(live):
     chance = random.Random(0)
     with under_load(live):
@@ -64,6 +66,7 @@ def test_kills_at_random_under_load_leave_no_trace(live):
     assert live.verdict() == FLAWLESS
 
 
+@pytest.mark.slow
 def test_workers_join_and_leave_under_load_and_a_spare_one_idles_in_health(deploy, services):
     live = deploy(services, partitions=2)
     first = live.start_worker().ready()
@@ -98,12 +101,14 @@ def freeze_and_resume(live, fault):
     return frozen
 
 
+@pytest.mark.slow
 def test_a_worker_that_was_frozen_has_its_write_refused(live):
     frozen = freeze_and_resume(live, "freeze_before_commit")
     wait_until(lambda: frozen.metric("sojourn_refused_commits_total"), "Redis to refuse its commit")
     assert live.verdict() == FLAWLESS
 
 
+@pytest.mark.slow
 def test_an_intake_that_was_frozen_does_not_commit_its_old_offsets(live):
     live.send(wander(1000))
     frozen = live.start_worker("freeze_after_forwarding")
@@ -118,6 +123,7 @@ def test_an_intake_that_was_frozen_does_not_commit_its_old_offsets(live):
     assert live.verdict() == FLAWLESS
 
 
+@pytest.mark.slow
 def test_without_the_offset_check_the_verifier_finds_checkins_counted_twice(live):
     freeze_and_resume(live, "freeze_with_no_offset_check")
     assert live.verdict().twice > 0

@@ -28,7 +28,7 @@ def three_node_cluster(own):
     return nodes
 
 
-@pytest.mark.parametrize("store", ["one server", "three-node cluster"])
+@pytest.mark.parametrize("store", ["one server", pytest.param("three-node cluster", marks=pytest.mark.slow)])
 def test_paris_unkeyed_and_out_of_order_leaves_the_gaps_of_replay(store, services, own, deploy, tmp_path):
     path = shared("data/gowalla_snap_paris/checkins.csv.gz")
     nodes = three_node_cluster(own) if store == "three-node cluster" else []

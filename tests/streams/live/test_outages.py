@@ -37,6 +37,7 @@ def administer(live, method, argument):
     asyncio.run(call())
 
 
+@pytest.mark.slow
 def test_workers_sit_out_thirty_seconds_without_redis_or_without_kafka(
     live, redis_server, deploy, services, own
 ):
@@ -80,6 +81,7 @@ def test_workers_sit_out_thirty_seconds_without_redis_or_without_kafka(
     assert not any("Traceback" in worker.log() for worker in workers.values())
 
 
+@pytest.mark.slow
 def test_sigterm_while_kafka_is_away_is_still_a_clean_exit(deploy, services, own):
     kafka = own(LocalKafka())
     live = deploy(services._replace(kafka=kafka.address))
@@ -93,6 +95,7 @@ def test_sigterm_while_kafka_is_away_is_still_a_clean_exit(deploy, services, own
     assert "Traceback" not in worker.log()
 
 
+@pytest.mark.slow
 def test_a_redis_that_comes_back_behind_and_then_empty_is_rebuilt(live, redis_server):
     worker = live.start_worker().ready()
     live.send(wander(1000))
