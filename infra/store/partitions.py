@@ -12,6 +12,7 @@ from sojourn.infra.store.connection import Store, reaching_redis
 from sojourn.models.arrays import Keys, Rows
 
 LATEST_ALERTS = 100
+OFFSET = "offset"  # the field of a partition's state
 
 # A gap is stored under its user and the check-in that closes it.
 _GAP_NAME = [("user", "<u8"), ("time", "<i8"), ("venue", "<u8")]
@@ -61,13 +62,14 @@ class Change(NamedTuple):
     model: str = ""
     friendships: Rows = np.empty(0, np.void)
     letters: Sequence[Letter] = ()
+    mark: bytes = b""  # identifies the last by-user record that is applied
 
 
 Outbox = list[tuple[bytes, Letter]]  # each letter with its id
 
 
 async def progress(store: Store, partition: int) -> Progress:
-    stored = await store.call("HMGET", store.key(partition, "state"), *Progress._fields)
+    stored = await store.call("HMGET", store.key(partition, "state"), OFFSET, "epoch")
     return Progress(*(int(value or 0) for value in stored))
 
 
@@ -87,13 +89,14 @@ async def commit(store: Store, partition: int, seen: Progress, offset: int, chan
         change.model,
         b"".join(_latest_alerts(change)),
         change.friendships.tobytes(),
+        change.mark,
         *(part for letter in change.letters for part in _sealed(letter)),
     )
     return None if ids is None else list(zip(ids, change.letters, strict=True))
 
 
 async def skip_to(store: Store, partition: int, offset: int) -> None:
-    await store.call("HSET", store.key(partition, "state"), "offset", offset, "homes_offset", 0)
+    await store.call("HSET", store.key(partition, "state"), OFFSET, offset, "homes_offset", 0)
 
 
 async def read_outbox(store: Store, partition: int) -> Outbox:

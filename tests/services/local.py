@@ -1,5 +1,6 @@
 """Servers as local programs on loopback, which a test can kill and bring back."""
 
+import os
 import shutil
 import socket
 import subprocess
@@ -22,6 +23,11 @@ def program(name):
     if not (path := shutil.which(name)):
         raise NotInstalled(f"needs {name}: install redis-server, Java 17 or later, and Maven")
     return path
+
+
+def redis_program():
+    """`TEST_REDIS_SERVER` names another build to test on, such as Valkey's."""
+    return program(os.environ.get("TEST_REDIS_SERVER") or "redis-server")
 
 
 class Server:
@@ -73,4 +79,4 @@ class LocalRedis(Server):
 
     def command(self):
         address = ["--bind", "127.0.0.1", "--port", str(self.port)]
-        return [program("redis-server"), *address, "--save", "", *map(str, self.options)]
+        return [redis_program(), *address, "--save", "", *map(str, self.options)]

@@ -2,13 +2,12 @@
 -- Writes one batch of one partition, or nothing. With the line above, Redis refuses the whole script
 -- when it is out of memory, and never stops it half way.
 local offset, epoch, next_offset, edits, visits, venue_ids, joined, split,
-  gaps, model, latest, friendships = unpack(ARGV, 1, 12)
+  gaps, model, latest, friendships, mark = unpack(ARGV, 1, 13)
 local APPEND, SET_RECENT, PUT_PAGE, DROP_PAGE, NAME_USER = 0, 1, 2, 3, 4
 local PAGE_NAME, LATEST_KEPT = 18, 100
 
 -- 1. Refuse a worker whose view is stale.
-local stored = call('HMGET', STATE, 'offset', 'epoch')
-if (stored[1] or '0') ~= offset or (stored[2] or '0') ~= epoch then return false end
+if not is_current(offset, epoch) then return false end
 
 -- 2. Trajectories.
 local at = 1
@@ -65,9 +64,10 @@ call('LTRIM', LATEST, 0, LATEST_KEPT - 1)
 
 -- 5. The offset, and the outputs, which wait in the outbox until Kafka has them.
 call('HINCRBY', STATE, 'checkins', #visits / 16)
-call('HSET', STATE, 'offset', next_offset)
+call('HSET', STATE, OFFSET, next_offset)
+if mark ~= '' then call('HSET', STATE, 'mark', mark) end
 local letters = {}
-for first = 13, #ARGV, 3 do
+for first = 14, #ARGV, 3 do
   table.insert(letters, post(ARGV[first], ARGV[first + 1], ARGV[first + 2]))
 end
 return letters

@@ -2,7 +2,14 @@
 local BASE, BUCKETS, ROW, HOUR = KEYS[1], 4096, 29, 3600
 local STATE, USERS, HOMES = BASE .. 'state', BASE .. 'users', BASE .. 'homes'
 local OUTBOX, HOURS, LATEST = BASE .. 'outbox', BASE .. 'hours', BASE .. 'latest'
+local OFFSET = 'offset' -- the field of STATE
 local call, sub = redis.call, string.sub
+
+-- Whether the partition is still where the caller saw it.
+local function is_current(offset, epoch)
+  local stored = call('HMGET', STATE, OFFSET, 'epoch')
+  return (stored[1] or '0') == offset and (stored[2] or '0') == epoch
+end
 
 local function user_key(name, user)
   local low, high = struct.unpack('<I4I4', user)

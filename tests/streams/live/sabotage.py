@@ -73,7 +73,7 @@ def crash_refits():
 
 
 def drop_the_offset_check():
-    source, check = connection._source, "(stored[1] or '0') ~= offset or "
+    source, check = connection._source, "(stored[1] or '0') == offset and "
     assert check in source("commit")
     connection._source = lambda script: source(script).replace(check, "")
 
