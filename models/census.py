@@ -8,26 +8,14 @@ from sojourn.models.arrays import Ints, Keys, Row, Rows, Sparse, distinct, inner
 from sojourn.models.keys import ABSENT, KeyTable, find_all, number
 from sojourn.models.roles import Role
 from sojourn.models.trajectories import Trajectories
-
-VENUE = np.dtype(
-    [
-        ("venue", "<u8"),
-        ("first_time", "<i8"),
-        ("lat_e7", "<i4"),
-        ("lon_e7", "<i4"),
-        ("checkins", "<i4"),
-        ("visitors", "<i4"),
-        ("category", "<u2"),
-        ("role", "u1"),
-    ]
-)
+from sojourn.models.venues import VenueTable, group_venues
 
 
 class Census(NamedTuple):
-    """Users are numbered as in the trajectories, and venues as they first appear in them."""
+    """Users are numbered as in the trajectories, and venues as their ids first appear in them."""
 
     user_table: KeyTable
-    venue_table: KeyTable
+    venue_table: VenueTable
     venues: Rows
     visits: Sparse  # user by venue: check-ins. Each row is in order of first visit.
     friends: Sparse  # user by user, symmetric, among users with check-ins. Each row is sorted.
@@ -48,33 +36,29 @@ def no_friendships() -> Keys:
 def take_survey(trajectories: Trajectories, friendships: Keys) -> Survey:
     """Count the trajectories. `friendships` holds pairs of user keys, in either direction."""
     user_table, _ = number(trajectories.users)
-    venue_table, venue_of = number(np.ascontiguousarray(trajectories.checkins["venue"]))
-    venues = np.zeros(len(venue_table.keys), VENUE)
+    venue_table, venues, venue_of = group_venues(trajectories)
     visits = Sparse(
         np.zeros_like(trajectories.starts), np.empty_like(venue_of), np.empty(len(venue_of), np.float32)
     )
-    _count(trajectories, venue_of, venues, visits, np.full(len(venues), ABSENT))
+    labels = np.zeros(len(venue_of), np.uint32)
+    _count(trajectories, venue_of, venues, visits, labels, np.full(len(venues), ABSENT))
     pairs = visits.starts[-1]
     visits = Sparse(visits.starts, visits.columns[:pairs].copy(), visits.values[:pairs].copy())
+    _vote_on_categories(venues, visits.columns, labels[:pairs])
     friends = _friend_graph(user_table, friendships)
     return Survey(trajectories, venue_of, Census(user_table, venue_table, venues, visits, friends))
 
 
-def pin_venues(survey: Survey) -> None:
-    """Move every check-in, in place, to its venue's position: that of the earliest check-in there."""
-    for field in ("lat_e7", "lon_e7"):
-        survey.trajectories.checkins[field] = np.ascontiguousarray(survey.census.venues[field])[
-            survey.venue_of
-        ]
-
-
 @kernel
-def _count(trajectories: Trajectories, venue_of: Ints, venues: Rows, visits: Sparse, entry_of: Ints) -> None:
+def _count(
+    trajectories: Trajectories, venue_of: Ints, venues: Rows, visits: Sparse, labels: Rows, entry_of: Ints
+) -> None:
+    """`labels` gets, for each entry of `visits`, the last category and role that the user gave the venue."""
     entries = 0
     for user in range(len(trajectories.users)):
         for row in range(trajectories.starts[user], trajectories.starts[user + 1]):
-            venue = venue_of[row]
-            _describe(venues[venue], trajectories.checkins[row])
+            checkin, venue = trajectories.checkins[row], venue_of[row]
+            _add_checkin(venues[venue], checkin)
             if entry_of[venue] < visits.starts[user]:
                 entry_of[venue] = entries
                 visits.columns[entries] = venue
@@ -82,20 +66,26 @@ def _count(trajectories: Trajectories, venue_of: Ints, venues: Rows, visits: Spa
                 venues[venue].visitors += 1
                 entries += 1
             visits.values[entry_of[venue]] += 1
+            if checkin.category:
+                labels[entry_of[venue]] = checkin.category << 8 | checkin.role
         visits.starts[user + 1] = entries
 
 
 @inner
-def _describe(venue: Row, checkin: Row) -> None:
-    earliest = venue.checkins == 0 or checkin.time < venue.first_time
-    if earliest:
-        venue.venue, venue.first_time = checkin.venue, checkin.time
-        venue.lat_e7, venue.lon_e7 = checkin.lat_e7, checkin.lon_e7
-    # One check-in that calls it a home is enough to protect it as one.
-    home = checkin.role == Role.HOME.value
-    if checkin.category and (home or not venue.category or (earliest and venue.role != Role.HOME.value)):
-        venue.category, venue.role = checkin.category, checkin.role
+def _add_checkin(venue: Row, checkin: Row) -> None:
+    if venue.checkins == 0 or checkin.time < venue.first_time:
+        venue.first_time = checkin.time
+    venue.home_labels += checkin.role == Role.HOME.value
     venue.checkins += 1
+
+
+def _vote_on_categories(venues: Rows, visited: Ints, labels: Rows) -> None:
+    """A venue takes the category that most visitors give it. One alone speaks only for themselves."""
+    ballots, ballot_of = number((visited.astype(np.uint64) << 24 | labels).compress(labels > 0))
+    cast, winners = ballots.keys.view(np.int64), np.zeros(len(venues), np.int64)
+    np.maximum.at(winners, cast >> 24, np.bincount(ballot_of) << 24 | cast & 0xFFFFFF)
+    winners *= winners >> 24 >= np.minimum(venues["visitors"], 2)
+    venues["category"], venues["role"] = winners >> 8 & 0xFFFF, winners & 0xFF
 
 
 def _friend_graph(user_table: KeyTable, friendships: Keys) -> Sparse:

@@ -24,7 +24,7 @@ class Grid(NamedTuple):
 
 def build_grid(venues: Rows, members: Ints, cell_km: float) -> Grid:
     """Index the venues numbered in `members`, keeping their order within each cell."""
-    cells, cell_of = number(_home_cells(venues.take(members), cell_km))
+    cells, cell_of = number(cell_keys(venues.take(members), cell_km))
     starts, by_cell = group(cell_of, len(cells.keys))
     ordered = members[by_cell].astype(np.int32)
     return Grid(cell_km, cells, starts, ordered, starts_of(venues["visitors"][ordered]))
@@ -60,7 +60,8 @@ def _side(position: float, neighbour: int) -> int:
 
 
 @kernel
-def _home_cells(places: Rows, cell_km: float) -> Keys:
+def cell_keys(places: Rows, cell_km: float) -> Keys:
+    """The cell that holds each place."""
     keys = np.empty(len(places), np.uint64)
     for index in range(len(places)):
         keys[index] = _cell_key(places[index], cell_km, i64(0))

@@ -1,37 +1,61 @@
-"""A prediction must not give away somebody else's place."""
+"""A prediction must not give away somebody else's place, and no one user may hide a public one."""
 
 import numpy as np
 
-from sojourn.models.arrays import Keys
+from sojourn.models.arrays import Bools, Ints
 from sojourn.models.census import Census
-from sojourn.models.keys import ABSENT, find_all
+from sojourn.models.findings import Homes
+from sojourn.models.geo import E7
+from sojourn.models.keys import ABSENT
 from sojourn.models.method import Privacy
 from sojourn.models.roles import Role
+from sojourn.models.trajectories import CHECKIN
+from sojourn.models.venues import find_venues
 
-# Unless its category says what else it is, a venue is a home when a household makes this share of its
-# check-ins: a few visitors who each have this many there, and no venue that they visit more.
-_HOME_SHARE = 0.6
+_VAGUE = Role.UNKNOWN, Role.OTHER  # a category that no keyword matches may mean "home" in another language
 _HOUSEHOLD = 4
+_PUBLIC_VISITORS = 20
+# A household makes this share of its home's check-ins: each member has this many there, and no venue
+# that they visit more.
+_HOME_SHARE = 0.6
 _HOME_CHECKINS = 5
 # Whoever checks in at a home at least this share as often as its top visitor lives there too.
 _RESIDENT_SHARE = 0.5
-_VAGUE = Role.UNKNOWN, Role.OTHER
 
 
-def protect(census: Census, estimated_homes: Keys) -> Privacy:
-    """Hide venues with a single visitor from everybody else, and homes from all but their residents."""
+def protect(census: Census, estimates: Homes | None = None) -> Privacy:
+    """Hide homes from all but their residents, and venues that may be private from all but their visitors."""
     venues, visits = census.venues, census.visits
+    visitors, checkins = venues["visitors"], venues["checkins"]
     most = np.zeros(len(venues), np.float32)
     np.maximum.at(most, visits.columns, visits.values)
+    returning = np.bincount(visits.columns.compress(visits.values > 1), minlength=len(venues))
 
+    home = venues["role"] == Role.HOME
+    public = ~np.isin(venues["role"], _VAGUE) | (returning > _HOUSEHOLD) | (visitors >= _PUBLIC_VISITORS)
+    labelled = venues["home_labels"] > np.where(visitors <= _HOUSEHOLD, 0, checkins // 2)
+    claimed = labelled | _has_household(census)
+    if estimates is not None:
+        claimed[_home_venues(census, estimates)] = True
+    home |= claimed & ~public
+
+    # With no category to go by, a few guests look like a few customers, until somebody keeps coming back.
+    open_to_all = np.where(visitors > _HOUSEHOLD, 2 * most <= checkins, (visitors >= 3) & (returning == 0))
+    guest = visits.values < (_RESIDENT_SHARE * most * home)[visits.columns]
+    return Privacy(shared=(public | open_to_all) & (visitors >= 2) & ~home, homes=home, barred=guest)
+
+
+def _has_household(census: Census) -> Bools:
+    venues, visits = census.venues, census.visits
     favourite = np.repeat(np.maximum.reduceat(visits.values, visits.starts[:-1]), np.diff(visits.starts))
     loyal = np.flatnonzero(visits.values >= np.maximum(favourite, _HOME_CHECKINS))
-    regulars = np.bincount(visits.columns[loyal], minlength=len(venues))
     theirs = np.bincount(visits.columns[loyal], visits.values[loyal], len(venues))
-    lived_in = (regulars <= _HOUSEHOLD) & (theirs >= _HOME_SHARE * venues["checkins"])
-    estimated = find_all(census.venue_table, estimated_homes)
+    return np.asarray(theirs >= _HOME_SHARE * venues["checkins"])
 
-    home = (venues["role"] == Role.HOME) | (lived_in & np.isin(venues["role"], _VAGUE))
-    home[estimated[estimated != ABSENT]] = True
-    guest = visits.values < (_RESIDENT_SHARE * most * home)[visits.columns]
-    return Privacy(shared=(venues["visitors"] >= 2) & ~home, homes=home, barred=guest)
+
+def _home_venues(census: Census, estimates: Homes) -> Ints:
+    places = np.zeros(len(estimates.venue), CHECKIN)
+    places["venue"] = estimates.venue
+    places["lat_e7"], places["lon_e7"] = np.rint(estimates.lat * E7), np.rint(estimates.lon * E7)
+    found = find_venues(census.venue_table, census.venues, places)
+    return found.compress(found != ABSENT)

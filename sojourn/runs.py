@@ -30,6 +30,7 @@ class Run(NamedTuple):
     alerts: int
     homes: pl.DataFrame
     friendships: int  # between users who have check-ins
+    scattered_ids: int  # venue ids that lie in several places
 
     @property
     def report(self) -> Path:
@@ -79,7 +80,9 @@ def replay_into(
         _write(writers, "rejected", REJECTED_SCHEMA.to_frame() if rejected is None else rejected)
         with create(staging / REPORT) as file:
             file.write(report.render(estimates, model))
-    return Run(folder, gaps, alerts, homes, len(replay.survey.census.friends.columns) // 2)
+    census = replay.survey.census
+    friendships = len(census.friends.columns) // 2
+    return Run(folder, gaps, alerts, homes, friendships, census.venue_table.scattered_ids())
 
 
 def all_batches(replay: Replay) -> Iterator[Batch]:

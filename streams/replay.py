@@ -12,7 +12,7 @@ from sojourn.infra.settings import EngineSettings
 from sojourn.infra.threads import overlapped
 from sojourn.infra.trace import Trace
 from sojourn.models.arrays import Ints, joined
-from sojourn.models.census import pin_venues, take_survey
+from sojourn.models.census import take_survey
 from sojourn.models.findings import Findings, Homes
 from sojourn.models.fused.feed import follow
 from sojourn.models.fused.model import Fused
@@ -37,7 +37,6 @@ class Replay:
         self.settings = settings
         self.snapshot = start or first_snapshot(settings.method)
         self.survey = take_survey(trace.trajectories, trace.friendships)
-        pin_venues(self.survey)
         self._times = np.ascontiguousarray(trace.trajectories.checkins["time"])
         self._homes_due = 0
 

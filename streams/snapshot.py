@@ -30,7 +30,7 @@ def first_snapshot(method: MethodName) -> Snapshot:
 
 def refit(previous: Snapshot, survey: Survey, homes: Homes) -> Snapshot:
     """`homes` are the latest estimates; their venues are kept out of other users' predictions."""
-    model = previous.model.refit(survey, protect(survey.census, homes.venue))
+    model = previous.model.refit(survey, protect(survey.census, homes))
     return Snapshot(snapshot_name(previous.method, survey), previous.method, model)
 
 

@@ -32,6 +32,7 @@ class SnapshotInfo(msgspec.Struct, frozen=True, kw_only=True):
     published: float  # seconds since 1970
     seconds: float  # that the refit took
     venues: int
+    scattered_ids: int = 0  # venue ids that lie in several places
     progress: list[Progress]  # of each partition, when the refit read it
 
 

@@ -39,7 +39,7 @@ class Alpm(NamedTuple):
     @classmethod
     def untrained(cls, recipe: Recipe = ALPM) -> "Alpm":
         nobody = take_survey(no_trajectories(), no_friendships())
-        return cls.fit(nobody, protect(nobody.census, np.empty(0, np.uint64)), recipe)
+        return cls.fit(nobody, protect(nobody.census), recipe)
 
     @classmethod
     def fit(cls, survey: Survey, privacy: Privacy, recipe: Recipe) -> "Alpm":

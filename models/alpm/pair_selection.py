@@ -17,6 +17,7 @@ from sojourn.models.census import Census, Survey
 from sojourn.models.geo import km_between
 from sojourn.models.keys import ABSENT, find
 from sojourn.models.trajectories import HOUR, Trajectories
+from sojourn.models.venues import find_venue
 
 _WALKING_KM_PER_SECOND = 5 / HOUR
 _SPEED_SAMPLE = 50_000
@@ -71,8 +72,8 @@ def _mean_of_others(
     moves: Moves, census: Census, users: Keys, opened: Rows, closed: Rows, means: Floats
 ) -> None:
     for pair in range(len(users)):
-        origin = find(census.venue_table, opened[pair].venue)
-        destination = find(census.venue_table, closed[pair].venue)
+        origin = find_venue(census.venue_table, census.venues, opened[pair])
+        destination = find_venue(census.venue_table, census.venues, closed[pair])
         if origin == ABSENT or destination == ABSENT:
             continue
         begin = first_move(moves, origin, destination, 0)

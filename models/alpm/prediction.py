@@ -21,12 +21,13 @@ from sojourn.models.alpm.rankers import Ranker, bayesian_inference, collaborativ
 from sojourn.models.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
 from sojourn.models.findings import Predictions, Ranking, Reason
 from sojourn.models.geo import east_scale, flat_km
-from sojourn.models.keys import ABSENT, find, find_all
+from sojourn.models.keys import ABSENT, find_all
 from sojourn.models.tally import Tally, add, clear, label_of, note, offer
 from sojourn.models.trajectories import CHECKIN, HISTORY, Trajectories
 
 if TYPE_CHECKING:
     from sojourn.models.alpm.model import Alpm
+from sojourn.models.venues import find_venue
 
 _OVERALL, _UNSEEN = 0, 1
 _ALLOWED, _BARRED = 0, 1
@@ -127,7 +128,7 @@ def _lay_out_neighbours(model: "Alpm", user: int, paths: Ints) -> int:
 def _lay_out_history(model: "Alpm", history: Rows, path: Ints, visits: Tally) -> None:
     clear(visits)
     for step in range(len(history)):
-        path[step] = find(model.census.venue_table, history[step].venue)
+        path[step] = find_venue(model.census.venue_table, model.census.venues, history[step])
         if path[step] != ABSENT:
             add(visits, path[step], 1.0)
 

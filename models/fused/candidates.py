@@ -8,9 +8,9 @@ from sojourn.models.fused.habits import Diary, add_habits
 from sojourn.models.fused.hearsay import add_traits, admit_others
 from sojourn.models.fused.pool import CATEGORY_BINS, Pool, empty, end_columns
 from sojourn.models.fused.signals import Signal
-from sojourn.models.keys import find
 from sojourn.models.tally import choose
 from sojourn.models.trajectories import DAY, HOUR, local_time
+from sojourn.models.venues import find_venue
 
 
 @inner
@@ -21,7 +21,8 @@ def gather(pool: Pool, diary: Diary, crowd: Crowd, user: int, history: Rows) -> 
     add_habits(pool, diary, history, window)
     own = i64(pool.size[0])
     for column in range(own):
-        pool.candidates[column].number = find(crowd.census.venue_table, pool.candidates[column].venue)
+        candidate = pool.candidates[column]
+        candidate.number = find_venue(crowd.census.venue_table, crowd.census.venues, candidate)
     anchors = choose(pool.anchors, pool.signals[Signal.VISITS_THIS_MONTH, :own], f32(0))
     admit_others(pool, crowd, user, history, anchors)
     add_traits(pool, crowd.census.venues, crowd.traits, window)

@@ -12,9 +12,10 @@ from sojourn.models.fused.histories import Histories, histories_of
 from sojourn.models.fused.network import Block, Network, evaluate, new_block, read_inputs
 from sojourn.models.fused.rhythm import Cue, Past, add_rhythm, new_past
 from sojourn.models.fused.traits import ORDINARY_SHARE
-from sojourn.models.keys import ABSENT, KeyTable, find
+from sojourn.models.keys import ABSENT
 from sojourn.models.method import Alerting
 from sojourn.models.trajectories import HOUR, Trajectories
+from sojourn.models.venues import VenueTable, find_venue
 
 ALERT_SHARE = 0.1
 _BLOCK = 128
@@ -30,7 +31,7 @@ class Scored(NamedTuple):
 class _Others(NamedTuple):
     """The little that the detector reads of the crowd. A kernel compiles slower for every array it takes."""
 
-    venue_table: KeyTable
+    venue_table: VenueTable
     venues: Rows
     traits: Rows
     feed: Feed
@@ -116,7 +117,8 @@ def _score(
 @inner
 def _add_others(cues: Floats, others: _Others, history: Rows) -> None:
     venues, traits = others.venues, others.traits
-    start, end = find(others.venue_table, history[-2].venue), find(others.venue_table, history[-1].venue)
+    start = find_venue(others.venue_table, venues, history[-2])
+    end = find_venue(others.venue_table, venues, history[-1])
     cues[Cue.START_VISITORS] = 0 if start == ABSENT else venues[start].visitors
     cues[Cue.START_SOON_BEFORE] = 255 * ORDINARY_SHARE if start == ABSENT else traits[start].soon_before
     cues[Cue.END_VISITORS] = 0 if end == ABSENT else venues[end].visitors

@@ -8,8 +8,9 @@ from sojourn.models.fused.pool import CAPACITY, Pool, admit, end_columns
 from sojourn.models.fused.signals import Signal
 from sojourn.models.fused.traits import AVERAGE_HOUR
 from sojourn.models.grid import CORNERS, Grid, cell_span
-from sojourn.models.keys import ABSENT, find
+from sojourn.models.keys import ABSENT
 from sojourn.models.trajectories import DAY, HOUR
+from sojourn.models.venues import find_venue, same_venue
 
 _NEAR_ANCHORS = 5
 
@@ -38,9 +39,10 @@ def _admit_company(pool: Pool, crowd: Crowd, user: int, start: Row, end: Row) ->
     census, companions, others = crowd.census, crowd.companions, crowd.feed.checkins
     for link in range(companions.starts[user], companions.starts[user + 1]):
         for row in sightings(others, census.user_table.keys[companions.columns[link]], start, end):
-            key = others.checkins[row].venue
-            venue = find(census.venue_table, key)
-            if venue != ABSENT and crowd.traits[venue].shared and key != start.venue and key != end.venue:
+            there = others.checkins[row]
+            venue = find_venue(census.venue_table, census.venues, there)
+            is_an_end = same_venue(there, start) or same_venue(there, end)
+            if venue != ABSENT and crowd.traits[venue].shared and not is_an_end:
                 column = _admit(pool, census.venues, i64(venue))
                 pool.signals[Signal.COMPANIONS_THERE, column] += companions.values[link]
 

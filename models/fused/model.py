@@ -48,7 +48,7 @@ class Fused(NamedTuple):
     @classmethod
     def untrained(cls, shipped: Weights) -> "Fused":
         nobody = take_survey(no_trajectories(), no_friendships())
-        privacy = protect(nobody.census, np.empty(0, np.uint64))
+        privacy = protect(nobody.census)
         with ThreadPoolExecutor(1) as pool:
             crowd = study_crowd(nobody, privacy, follow(nobody.trajectories), pool)
         return cls(shipped, shipped.ranker, shipped.sample, crowd)

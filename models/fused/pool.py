@@ -4,12 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Keys, Row, Rows, i64, inner
+from sojourn.models.arrays import Floats, Ints, Row, Rows, i64, inner
 from sojourn.models.fused.network import Block, padded
 from sojourn.models.fused.signals import VARYING_SIGNALS
 from sojourn.models.fused.traits import TRAITS
 from sojourn.models.keys import ABSENT
 from sojourn.models.tally import Best
+from sojourn.models.venues import same_venue
 
 CAPACITY = 319
 OWN_CAPACITY = 112
@@ -19,7 +20,7 @@ COLUMNS = CAPACITY + 1
 CATEGORY_BINS = 1024
 
 _ANCHORS = 20
-_SLOTS = 2048  # twice what a history and the crowd can offer together
+_SLOTS = 2048
 _CANDIDATE = np.dtype(
     [
         ("venue", "<u8"),
@@ -40,8 +41,7 @@ class Pool(NamedTuple):
     signals: Floats
     context: Floats  # by signal: the value of each that is the same for all candidates
     size: Ints  # one element
-    keys: Keys  # with `columns`, a hash table from venue key to column
-    columns: Ints
+    columns: Ints  # a hash table of the candidates, by the keys of their ids
     anchors: Best  # the columns of the user's main venues
     east: Floats  # kilometres from the gap's start
     north: Floats
@@ -57,7 +57,6 @@ def new_pool(block: Block) -> Pool:
         block.signals[:VARYING_SIGNALS],
         block.common,
         size=np.zeros(1, np.int64),
-        keys=np.zeros(_SLOTS, np.uint64),
         columns=np.zeros(_SLOTS, np.int16),
         anchors=Best.blank(_ANCHORS),
         east=np.zeros(COLUMNS, np.float32),
@@ -87,20 +86,22 @@ def empty(pool: Pool) -> None:
 def admit(pool: Pool, place: Row, number: int, capacity: int) -> int:
     """The column of the venue of a check-in or of the census, which joins the pool if there is room."""
     slot = i64(place.venue & np.uint64(_SLOTS - 1))
-    while pool.columns[slot] != ABSENT and pool.keys[slot] != place.venue:
+    while pool.columns[slot] != ABSENT:
+        if same_venue(pool.candidates[pool.columns[slot]], place):
+            return i64(pool.columns[slot])
         slot = (slot + 1) % _SLOTS
-    if pool.columns[slot] == ABSENT:
-        column = pool.size[0] if pool.size[0] < capacity else SPARE
-        pool.size[0] += column != SPARE
-        pool.keys[slot], pool.columns[slot] = place.venue, column
-        candidate = pool.candidates[column]
-        candidate.venue, candidate.number = place.venue, number
-        candidate.lat_e7, candidate.lon_e7 = place.lat_e7, place.lon_e7
-        candidate.category, candidate.role = place.category, place.role
-    return i64(pool.columns[slot])
+    if pool.size[0] >= capacity:
+        return SPARE
+    column = pool.columns[slot] = pool.size[0]
+    pool.size[0] += 1
+    candidate = pool.candidates[column]
+    candidate.venue, candidate.number = place.venue, number
+    candidate.lat_e7, candidate.lon_e7 = place.lat_e7, place.lon_e7
+    candidate.category, candidate.role = place.category, place.role
+    return i64(column)
 
 
 @inner
 def end_columns(history: Rows) -> tuple[int, int]:
     """The columns of the gap's start and end, which are admitted first."""
-    return i64(history[-2].venue != history[-1].venue), i64(0)
+    return i64(not same_venue(history[-1], history[-2])), i64(0)

@@ -9,6 +9,7 @@ from sojourn.models.arrays import Floats, Rows, f32, inner, summing
 from sojourn.models.fused.clock import DAWN, OUTING, WEEK, Window, fade, freshness, recurrences, window_of
 from sojourn.models.geo import east_scale, flat_km
 from sojourn.models.trajectories import DAY, HOUR, local_time
+from sojourn.models.venues import same_venue
 
 # The rhythm is read from this many of the user's earlier pairs.
 DEPTH = 192
@@ -82,7 +83,7 @@ def add_rhythm(cues: Floats, history: Rows, past: Past) -> None:
         opening, closing = older[pair], older[pair + 1]
         past.earlier[pair] = window.opens - local_time(opening)
         past.seconds[pair] = closing.time - opening.time
-        past.from_start[pair], past.to_end[pair] = opening.venue == start.venue, closing.venue == end.venue
+        past.from_start[pair], past.to_end[pair] = same_venue(opening, start), same_venue(closing, end)
     _add_pair(cues, history)
     _add_durations(cues, past, count, f32(end.time - start.time))
     _add_timing(cues, past, count, window)
@@ -93,11 +94,11 @@ def _add_pair(cues: Floats, history: Rows) -> None:
     start, end, known = history[-2], history[-1], len(history)
     scale = east_scale(start)
     cues[Cue.HOURS], cues[Cue.KM] = (end.time - start.time) / HOUR, flat_km(start, end, scale)
-    cues[Cue.SAME_VENUE], cues[Cue.KNOWN] = start.venue == end.venue, known
+    cues[Cue.SAME_VENUE], cues[Cue.KNOWN] = same_venue(start, end), known
     cues[Cue.NIGHTS] = min((local_time(end) - DAWN) // DAY - (local_time(start) - DAWN) // DAY, 3)
     cues[Cue.HOURS_BEFORE] = (start.time - history[-3].time) / HOUR if known > 2 else 1000
     cues[Cue.KM_BEFORE] = flat_km(start, history[-3], scale) if known > 2 else 1
-    cues[Cue.BACK_TO_PREVIOUS] = known > 2 and history[-3].venue == end.venue
+    cues[Cue.BACK_TO_PREVIOUS] = known > 2 and same_venue(history[-3], end)
     cues[Cue.PACE_OF_8] = _pace(history, min(known, 8))
     cues[Cue.PACE_OF_32] = _pace(history, min(known, 32))
     cues[Cue.PACE_OF_ALL] = _pace(history, known)

@@ -8,12 +8,13 @@ from sojourn.models.arrays import Floats, Ints, Keys, Rows
 from sojourn.models.census import Census
 from sojourn.models.geo import EARTH_KM, KM_PER_E7
 from sojourn.models.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.venues import VenueTable, find_venues
 
 _CELL_KM = np.array([[0.5], [4.0]])  # a few blocks, and a district
 
 
 class Surroundings(NamedTuple):
-    venue_table: KeyTable
+    venue_table: VenueTable
     venues: Rows
     cell_table: KeyTable
     cell_visitors: Ints
@@ -39,7 +40,7 @@ def map_surroundings(census: Census) -> Surroundings:
 
 def traits_of(venues: Rows, surroundings: Surroundings) -> Traits:
     """The traits of any venues. One that the surroundings do not know is taken as it describes itself."""
-    numbers = find_all(surroundings.venue_table, np.ascontiguousarray(venues["venue"]))
+    numbers = find_venues(surroundings.venue_table, surroundings.venues, venues)
     visitors = _looked_up(surroundings.venues["visitors"], numbers, venues["visitors"])
     role = _looked_up(surroundings.venues["role"], numbers, venues["role"])
     cells = find_all(surroundings.cell_table, _cells(venues))

@@ -8,7 +8,7 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.ids import keys_of
 from sojourn.infra.trace import Trace
 from sojourn.models.arrays import Floats
-from sojourn.models.census import pin_venues, take_survey
+from sojourn.models.census import take_survey
 from sojourn.models.geo import KM_PER_MILE, haversine_km
 from sojourn.models.homes.baselines import aver, night_rule
 from sojourn.models.keys import ABSENT, find_all
@@ -34,7 +34,6 @@ def compare_homes(trace: Trace, truth: pl.DataFrame) -> list[HomeResult]:
     # A copy, since pinning moves check-ins and the other experiment must see them as they came.
     trajectories = trace.trajectories._replace(checkins=trace.trajectories.checkins.copy())
     survey = take_survey(trajectories, trace.friendships)
-    pin_venues(survey)
     users = find_all(survey.census.user_table, keys_of(truth["user_id"].to_list()))
     users, truth = users[users != ABSENT], truth.filter(users != ABSENT)
     if truth.is_empty():

@@ -13,7 +13,7 @@ from sojourn.models.alpm import recipes
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.alpm.rankers import Ranker
 from sojourn.models.arrays import Keys
-from sojourn.models.census import Survey, pin_venues, take_survey
+from sojourn.models.census import Survey, take_survey
 from sojourn.models.findings import Pairs
 from sojourn.models.keys import find_all, number
 from sojourn.models.metrics import Outcomes, VenueScores, score_venues
@@ -58,7 +58,6 @@ class VenueResult(NamedTuple):
 def compare_methods(split: Split, friendships: Keys, percent: int) -> Iterator[VenueResult]:
     """Fit each method once, on the published check-ins alone, and score every contender."""
     survey = take_survey(split.published, friendships)
-    pin_venues(survey)
     fused, paper = _fitted("fused", survey), _fitted("paper", survey)
 
     def run(contender: Contender) -> Outcomes:

@@ -17,7 +17,8 @@ from sojourn.models.homes.exposure import Tell
 from sojourn.models.homes.surroundings import Surroundings
 from sojourn.models.keys import ABSENT, find_all, mix, number
 from sojourn.models.roles import Role
-from sojourn.models.trajectories import Trajectories
+from sojourn.models.trajectories import CHECKIN, Trajectories
+from sojourn.models.venues import find_venues
 from sojourn.streams.homes import expose
 from sojourn.web.columns import Document
 
@@ -110,20 +111,20 @@ def _identities(users: Keys, checkins: Rows) -> Keys:
 def _venue_table(
     checkins: Rows, suggestions: list[Rows], surroundings: Surroundings, venues: Naming
 ) -> tuple[Document, list[Ints]]:
-    """Each venue that is mentioned, once; and for each group of rows, their numbers in that table."""
+    """Each id and position that is mentioned, once; and for each group of rows, their numbers."""
     groups = [checkins, *suggestions]
-    table, numbers = number(np.concatenate([rows["venue"] for rows in groups]))
+    places = np.zeros(sum(map(len, groups)), CHECKIN)
+    for field in ("venue", "lat_e7", "lon_e7"):
+        places[field] = np.concatenate([rows[field] for rows in groups])
+    places["role"][: len(checkins)] = checkins["role"]
+    table, numbers = number(mix(mix(places["venue"], places["lat_e7"]), places["lon_e7"]))
     mention = np.empty(len(table.keys), np.int64)
     mention[numbers[::-1]] = np.arange(len(numbers))[::-1]
-    columns: Document = {
-        field: np.concatenate([rows[field] for rows in groups])[mention] for field in ("lat_e7", "lon_e7")
-    }
+    places = places.take(mention)
     # The check-ins speak for a venue that is newer than the snapshot.
-    roles = np.zeros(len(table.keys), np.uint8)
-    roles[numbers[: len(checkins)]] = checkins["role"]
-    known = find_all(surroundings.venue_table, table.keys)
-    roles[known != ABSENT] = surroundings.venues["role"][known[known != ABSENT]]
-    columns.update(id=venues(table.keys).to_list(), role=roles)
+    known = find_venues(surroundings.venue_table, surroundings.venues, places)
+    places["role"][known != ABSENT] = surroundings.venues["role"][known[known != ABSENT]]
+    columns = _fields(places, "lat_e7", "lon_e7", "role") | {"id": venues(places["venue"]).to_list()}
     return columns, np.split(numbers, np.cumsum([len(rows) for rows in groups[:-1]]))
 
 

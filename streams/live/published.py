@@ -28,7 +28,7 @@ class Published(NamedTuple):
 
 def files_of(snapshot: Snapshot, venues: Names) -> dict[str, bytes]:
     ids = io.BytesIO()
-    venues.of(snapshot.model.census.venue_table.keys).to_frame("venue_id").write_ipc(ids)
+    venues.of(snapshot.model.census.venue_table.ids.keys).to_frame("venue_id").write_ipc(ids)
     return {"model": dump_arrays(snapshot.model), "venues": ids.getvalue()}
 
 
@@ -46,5 +46,5 @@ async def latest(store: Store, current: Published) -> Published:
         return current
     model = await asyncio.to_thread(load_arrays, type(current.snapshot.model), model_file)
     ids = await asyncio.to_thread(pl.read_ipc, venues_file)
-    venues = Names(model.census.venue_table, ids["venue_id"].rechunk())
+    venues = Names(model.census.venue_table.ids, ids["venue_id"].rechunk())
     return Published(Snapshot(info.name, info.method, model), venues, info)

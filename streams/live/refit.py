@@ -14,7 +14,7 @@ from sojourn.infra.settings import MethodName, ServiceSettings
 from sojourn.infra.store import snapshots
 from sojourn.infra.store.connection import Store, open_store
 from sojourn.infra.store.export import read_trace, write_homes
-from sojourn.models.census import pin_venues, take_survey
+from sojourn.models.census import take_survey
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.live.published import Published, files_of, latest
 from sojourn.streams.live.recipe import recipe_of
@@ -34,7 +34,6 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
     began = time.monotonic()
     trace, progress = await read_trace(store)
     survey = take_survey(trace.trajectories, trace.friendships)
-    pin_venues(survey)
     homes = estimate_homes(survey, method)
     snapshot = refit(await _starting_point(store, method), survey, homes)
 
@@ -52,6 +51,7 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
         published=time.time(),
         seconds=time.monotonic() - began,
         venues=len(survey.census.venues),
+        scattered_ids=survey.census.venue_table.scattered_ids(),
         progress=progress,
     )
     await snapshots.publish(store, info)

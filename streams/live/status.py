@@ -24,6 +24,7 @@ class Status(NamedTuple):
     alerts: int
     homes: int
     rejected: int
+    scattered_venue_ids: int
     snapshot: str | None
     snapshot_age_seconds: int | None
 
@@ -56,6 +57,7 @@ async def read_status(settings: ServiceSettings) -> Status:
             intake_lag_records=intake_lag,
             agent_lag_batches=agent_lag,
             rejected=sum(offsets.stop for offsets in (await held(Topic.REJECTED)).values()),
+            scattered_venue_ids=info.scattered_ids if info else 0,
             snapshot=info.name if info else None,
             snapshot_age_seconds=round(time.time() - info.published) if info else None,
             **(await totals(store))._asdict(),

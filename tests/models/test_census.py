@@ -1,4 +1,6 @@
-from sojourn.models.census import pin_venues
+import pytest
+
+from sojourn.models.roles import Role
 from tests.models.alpm.towns import dense
 from tests.traces import survey_of, trace_of
 
@@ -6,14 +8,14 @@ ROWS = [
     ("ana", 30, 1.0, 1.0, "cafe"),
     ("ana", 40, 2.0, 2.0, "park"),
     ("ana", 50, 1.0, 1.0, "cafe"),
-    ("bo", 20, 1.5, 1.5, "cafe"),
+    ("bo", 20, 1.0, 1.0, "cafe"),
 ]
 
 
 def test_visits_and_visitors_are_counted():
     trace = trace_of(ROWS)
     census = survey_of(trace).census
-    users, venues = trace.users.of(census.user_table.keys), trace.venues.of(census.venue_table.keys)
+    users, venues = trace.users.of(census.user_table.keys), trace.venues.of(census.venues["venue"])
     counts = dense(census.visits, 2)
     assert {
         (user, venue): counts[u, v] for u, user in enumerate(users) for v, venue in enumerate(venues)
@@ -27,10 +29,19 @@ def test_visits_and_visitors_are_counted():
     assert dict(zip(venues, totals, strict=True)) == {"cafe": (3, 2), "park": (1, 1)}
 
 
-def test_a_venue_is_pinned_to_its_earliest_checkin():
-    survey = survey_of(trace_of(ROWS))
-    pin_venues(survey)
-    assert sorted(survey.trajectories.checkins["lat_e7"] / 1e7) == [1.5, 1.5, 1.5, 2.0]
+@pytest.mark.parametrize(
+    ("labels", "role"),
+    [
+        ({"ana": "Café"}, Role.CAFE),
+        ({"ana": "Café", "bo": None}, Role.UNKNOWN),
+        ({"ana": "Café", "bo": "Café", "cy": None}, Role.CAFE),
+        ({"ana": "Home (private)", "bo": "Café", "cy": "Café"}, Role.CAFE),
+    ],
+)
+def test_a_category_takes_two_visitors_and_the_most_votes(labels, role):
+    rows = [(user, 9, 1.0, 1.0, "x", label) for user, label in labels.items()]
+    rows += [("ana", time, 1.0, 1.0, "x", labels["ana"]) for time in range(5)]
+    assert survey_of(trace_of(rows)).census.venues["role"].tolist() == [role]
 
 
 def test_friendships_are_symmetric_and_leave_out_repeats_loops_and_strangers():

@@ -3,8 +3,8 @@ import numpy as np
 import pytest
 from haversine import haversine, haversine_vector
 
-from sojourn.models.census import VENUE
 from sojourn.models.geo import E7, east_scale, flat_km, haversine_km
+from sojourn.models.venues import VENUE
 
 
 def test_distances_agree_with_the_haversine_package():

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from sojourn.models.arrays import kernel
-from sojourn.models.census import VENUE
 from sojourn.models.geo import E7, haversine_km
 from sojourn.models.grid import CORNERS, build_grid, cell_span
+from sojourn.models.venues import VENUE
 
 
 @kernel

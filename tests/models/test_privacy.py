@@ -1,14 +1,24 @@
+import numpy as np
 import pytest
 
 from sojourn.infra.ids import keys_of
+from sojourn.models.findings import Homes
 from sojourn.models.privacy import protect
 from tests.traces import survey_of, trace_of
 
+HOME = "Home (private)"
+CROWD = {f"u{n}": 1 for n in range(30)}
 
-def shared_among(visits, category=None, estimated_homes=()):
-    """Whether anyone may be told of a venue that these users have visited this often."""
-    rows = [(user, time, 1.0, 1.0, "x", category) for user, count in visits.items() for time in range(count)]
-    return protect(survey_of(trace_of(rows)).census, keys_of(estimated_homes)).shared.item()
+
+def checkins(visits, category=None):
+    return [(user, time, 1.0, 1.0, "x", category) for user, count in visits.items() for time in range(count)]
+
+
+def is_shared(rows, estimated_home=None):
+    """Whether anyone may be told of the one venue in these rows."""
+    one = np.ones(1)
+    homes = estimated_home and Homes(keys_of(["ana"]), one, one, one, one, one, keys_of([estimated_home]))
+    return protect(survey_of(trace_of(rows)).census, homes).shared.item()
 
 
 @pytest.mark.parametrize(
@@ -16,25 +26,34 @@ def shared_among(visits, category=None, estimated_homes=()):
     [
         ({"ana": 3}, "Café", False),
         ({"ana": 1, "bo": 1}, "Café", True),
-        ({"ana": 1, "bo": 1, "cy": 1}, "Home (private)", False),
-        ({"ana": 9, "bo": 1}, None, False),
         ({"ana": 9, "bo": 1}, "Café", True),
-        ({"ana": 9, "bo": 1}, "Building", False),
-        ({"ana": 9, "bo": 8}, None, False),
-        ({"ana": 4, "bo": 4}, None, True),
+        (CROWD, HOME, False),
+        ({"ana": 1, "bo": 1}, None, False),
+        ({"ana": 1, "bo": 1}, "Wohnung", False),
+        (dict.fromkeys("abc", 1), None, True),
+        (dict.fromkeys("abc", 1) | {"ana": 2}, None, False),
+        (dict.fromkeys("abcd", 1) | {"ana": 2}, None, True),
+        (dict.fromkeys("abcde", 1) | {"ana": 6}, None, False),
+        (dict.fromkeys("abcde", 1) | {"ana": 9, "bo": 9}, None, False),
         (dict.fromkeys("abcde", 9), None, True),
     ],
 )
-def test_lone_visitors_and_homes_are_not_shared(visits, category, shared):
-    assert shared_among(visits, category) is shared
+def test_a_venue_is_shared_only_when_it_is_plainly_no_home(visits, category, shared):
+    assert is_shared(checkins(visits, category)) is shared
 
 
-@pytest.mark.parametrize("categories", [["Bar", "Home (private)"], ["Home (private)", "Bar"]])
-@pytest.mark.parametrize("users", ["ab", "ba"])
-def test_any_checkin_that_calls_a_venue_a_home_protects_it(categories, users):
-    rows = [(user, time, 1.0, 1.0, "x", categories[time]) for time, user in enumerate(users)]
-    assert not protect(survey_of(trace_of(rows)).census, keys_of([])).shared.item()
+@pytest.mark.parametrize("category", [None, "Bar"])
+def test_one_label_protects_a_venue_with_few_visitors(category):
+    assert not is_shared(checkins({"ana": 1}, HOME) + checkins({"bo": 1}, category) + checkins({"cy": 1}))
 
 
 def test_an_estimated_home_is_not_shared():
-    assert not shared_among({"ana": 1, "bo": 1}, estimated_homes=["x", "elsewhere"])
+    rows = checkins(dict.fromkeys("abc", 1))
+    assert not is_shared(rows, estimated_home="x")
+    assert is_shared(rows, estimated_home="elsewhere")
+
+
+@pytest.mark.parametrize("times", [1, 500])
+@pytest.mark.parametrize(("others", "category"), [(CROWD, None), ({"bo": 1, "cy": 1}, "Train Station")])
+def test_one_user_cannot_hide_a_public_venue(others, category, times):
+    assert is_shared(checkins(others, category) + checkins({"ana": times}, HOME), estimated_home="x")

@@ -84,9 +84,9 @@ def test_a_home_across_the_date_line_is_near_180(tmp_path, method):
     assert abs(home["lon"]) > 179
 
 
-def test_a_venue_at_two_positions_takes_that_of_its_earliest_checkin(tmp_path):
+def test_checkins_that_share_a_venue_id_keep_their_own_positions(tmp_path):
     (gap,) = replay(tmp_path, table([("u", START + HOUR, 3, 4, "v"), ("u", START, 1, 2, "v")]))["gaps"]
-    assert [(gap[end]["lat"], gap[end]["lon"]) for end in ("from", "to")] == [(1, 2), (1, 2)]
+    assert [(gap[end]["lat"], gap[end]["lon"]) for end in ("from", "to")] == [(1, 2), (3, 4)]
 
 
 def test_rows_reversed_shuffled_or_repeated_give_identical_results(tmp_path):

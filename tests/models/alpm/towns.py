@@ -12,18 +12,22 @@ KM_PER_DEGREE = 111.19508
 
 
 def town(places, walks, friends=(), lon=0.0):
-    """`places` maps a letter to kilometres east and north; each user walks a word, a letter an hour."""
+    """`places` maps a letter to kilometres east and north; each user walks a word, a letter an hour.
+
+    Every venue is a cafe but `h`, which has no category.
+    """
     rows = []
     for user, walk in walks.items():
         for hour, venue in enumerate(walk):
             east, north = np.divide(places[venue], KM_PER_DEGREE)
-            rows.append((user, 3600 * hour, north, (lon + east + 180) % 360 - 180, venue))
+            category = None if venue == "h" else "Café"
+            rows.append((user, 3600 * hour, north, (lon + east + 180) % 360 - 180, venue, category))
     return trace_of(rows, friends)
 
 
 def random_town(seed, users=25, venues=40, checkins=900):
     random = np.random.default_rng(seed)
-    places = random.normal([48.85, 2.35], 0.02, (venues, 2))
+    places = np.random.default_rng(0).normal([48.85, 2.35], 0.02, (venues, 2))
     visitors, visited = (
         random.integers(users, size=checkins),
         (venues * random.random(checkins) ** 3).astype(int),
@@ -35,7 +39,7 @@ def random_town(seed, users=25, venues=40, checkins=900):
 
 def fitted(trace, recipe=ALPM):
     survey = survey_of(trace)
-    return Alpm.untrained(recipe).refit(survey, protect(survey.census, np.empty(0, np.uint64)))
+    return Alpm.untrained(recipe).refit(survey, protect(survey.census))
 
 
 def all_pairs(trace):

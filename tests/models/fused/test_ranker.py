@@ -20,7 +20,7 @@ OFFICE, DINER = f"office{LISBON}", f"diner{LISBON}"
 
 def fitted(trace):
     survey = survey_of(trace)
-    return first_snapshot("fused").model.refit(survey, protect(survey.census, np.empty(0, np.uint64)))
+    return first_snapshot("fused").model.refit(survey, protect(survey.census))
 
 
 def predicted(known, arrivals=(), which="venues"):
@@ -54,7 +54,7 @@ def test_a_newcomer_is_told_where_others_go_from_there():
 
 @pytest.mark.parametrize(("visitors", "suggested"), [(["bo"], False), (["bo", "cy"], True)])
 def test_a_venue_needs_two_other_visitors_to_be_suggested(visitors, suggested):
-    bar = [visit(user, day, 12, spot(LISBON, 0.05), "bar") for user in visitors for day in (1, 2)]
+    bar = [visit(user, day, 12, spot(LISBON, 0.05), "bar", "Bar") for user in visitors for day in (1, 2)]
     assert ("bar" in predicted(town() + bar, at_the_office(120, 9, 14))) is suggested
 
 
@@ -103,7 +103,7 @@ def test_a_refit_learns_from_what_is_new_and_a_stored_model_predicts_the_same():
     trace = random_town(0)
     early = np.flatnonzero(trace.trajectories.checkins["time"] < 5e6)
     first, survey = fitted(trace._replace(trajectories=trace.trajectories.keep(early))), survey_of(trace)
-    privacy = protect(survey.census, np.empty(0, np.uint64))
+    privacy = protect(survey.census)
     second = first.refit(survey, privacy)
     assert not np.array_equal(second.ranker.first, first.ranker.first)
     assert np.array_equal(second.refit(survey, privacy).ranker.first, second.ranker.first)

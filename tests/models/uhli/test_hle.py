@@ -4,10 +4,10 @@ from haversine import Unit, haversine
 from scipy.optimize import minimize
 
 from sojourn.models.arrays import Sparse
-from sojourn.models.census import VENUE
 from sojourn.models.geo import E7
 from sojourn.models.uhli.hle import hle
 from sojourn.models.uhli.sphere import degrees_of, unit_vectors
+from sojourn.models.venues import VENUE
 
 
 def home_of(positions, influence):
