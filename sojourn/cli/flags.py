@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import re
 from collections.abc import Callable
 from configparser import ConfigParser
 from typing import Any, TypeVar, get_args
@@ -26,7 +27,7 @@ def add_settings(parser: argparse.ArgumentParser, settings: type[msgspec.Struct]
         )
         if kind is bool:
             form = {"action": argparse.BooleanOptionalAction}
-        elif _is_fraction(kind):
+        elif _holds(kind, float):
             form["type"] = float  # msgspec reads only JSON's spellings, and not .5
         group.add_argument(_flag(field.name), help=meta.description + default, **form)
 
@@ -38,7 +39,7 @@ def read_settings(arguments: argparse.Namespace, settings: type[Settings]) -> Se
         source, given = _flag(field.name), getattr(arguments, field.name)
         if given is None:
             source = f"SOJOURN_{field.name.upper()}"
-            given = os.environ.get(source) or None
+            given = _variable(source, field.type)
             if given and isinstance(field.default, bool):
                 given = ConfigParser.BOOLEAN_STATES.get(given.lower(), given)
         if given is not None:
@@ -49,8 +50,18 @@ def read_settings(arguments: argparse.Namespace, settings: type[Settings]) -> Se
     return settings(**values)
 
 
-def _is_fraction(kind: object) -> bool:
-    return kind is float or any(map(_is_fraction, get_args(kind)))
+def _variable(name: str, kind: object) -> Any:
+    """None if it is empty, or is meant for something else."""
+    value = os.environ.get(name, "")
+    # Kubernetes sets SOJOURN_PORT=tcp://ADDRESS in every pod once there is a service named sojourn.
+    is_service_link = name.endswith("_PORT") and re.match(r"(tcp|udp|sctp)://", value)
+    # SOJOURN_VENUES is a number for `simulate`, and a file for the commands that read.
+    is_for_others = name == "SOJOURN_VENUES" and value.isdigit() != _holds(kind, int)
+    return None if is_service_link or is_for_others else value or None
+
+
+def _holds(kind: object, number: type) -> bool:
+    return kind is number or any(_holds(part, number) for part in get_args(kind))
 
 
 def _flag(name: str) -> str:

@@ -72,7 +72,7 @@ def feed(arguments: argparse.Namespace) -> None:
 def tail(arguments: argparse.Namespace) -> None:
     """Print a topic as JSON Lines, from its start, and follow it."""
     import asyncio
-    import signal
+    from contextlib import aclosing
 
     from sojourn.infra.errors import SojournError
     from sojourn.infra.kafka.tail import tail_topic
@@ -83,15 +83,15 @@ def tail(arguments: argparse.Namespace) -> None:
         raise SojournError(f"TOPIC: expected one of {', '.join(_TOPICS)}")
 
     async def show() -> None:
-        async for lines in tail_topic(services, topic, new=arguments.new, follow=not arguments.exit):
-            sys.stdout.buffer.write(lines)
-            sys.stdout.flush()
+        # Buffered whatever PYTHONUNBUFFERED says, since a raw write may take a part and raise nothing.
+        with open(sys.stdout.fileno(), "wb", closefd=False) as output:
+            records = tail_topic(services, topic, new=arguments.new, follow=not arguments.exit)
+            async with aclosing(records):  # type: ignore[type-var]
+                async for lines in records:
+                    output.write(lines)
+                    output.flush()
 
-    try:
-        asyncio.run(show())
-    except BrokenPipeError:  # as after `| head`: end as other programs do, with nothing more to flush
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        signal.raise_signal(signal.SIGPIPE)
+    asyncio.run(show())
 
 
 def status(arguments: argparse.Namespace) -> None:

@@ -44,9 +44,13 @@ def main(argv: list[str] | None = None) -> int:
     try:
         arguments.run(arguments)
         sys.stdout.flush()
-    except BrokenPipeError:  # as under `head`; Python would fail again when it flushes at exit
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    except BrokenPipeError:  # as under `head`
+        _discard_output()
         return 141
+    except OSError as error:  # as when the output goes to a full disk
+        print(f"sojourn: {error}", file=sys.stderr)
+        _discard_output()
+        return 1
     except SojournError as error:
         print(f"sojourn: {error}", file=sys.stderr)
         return 1
@@ -55,3 +59,8 @@ def main(argv: list[str] | None = None) -> int:
     finally:
         gc.freeze()  # or the interpreter would search the libraries for garbage on its way out
     return 0
+
+
+def _discard_output() -> None:
+    """Or Python would fail again when it flushes at exit."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

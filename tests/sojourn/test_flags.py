@@ -6,7 +6,7 @@ import pytest
 
 from sojourn.cli.flags import read_settings
 from sojourn.cli.main import build_parser, main
-from sojourn.infra.settings import EngineSettings
+from sojourn.infra.settings import EngineSettings, InputFlags, ServerSettings, SimulationSettings
 
 
 def settings_for(*flags):
@@ -38,6 +38,19 @@ def test_a_bad_value_is_named_with_its_source(monkeypatch, capsys):
     monkeypatch.setenv("SOJOURN_THRESHOLD", "2")
     assert main(["replay", "trace.csv"]) == 1
     assert capsys.readouterr().err.startswith("sojourn: SOJOURN_THRESHOLD: ")
+
+
+def test_a_port_variable_from_kubernetes_is_not_ours(monkeypatch):
+    monkeypatch.setenv("SOJOURN_PORT", "tcp://127.0.0.1:80")
+    assert read_settings(build_parser().parse_args(["serve"]), ServerSettings).port == 8080
+
+
+@pytest.mark.parametrize(("given", "count", "file"), [("venues.csv", None, "venues.csv"), ("500", 500, None)])
+def test_the_venues_variable_goes_to_the_command_that_it_suits(monkeypatch, given, count, file):
+    monkeypatch.setenv("SOJOURN_VENUES", given)
+    parse = build_parser().parse_args
+    assert read_settings(parse(["simulate", "--out", "trace.csv"]), SimulationSettings).venues == count
+    assert read_settings(parse(["replay", "trace.csv"]), InputFlags).venues == file
 
 
 def test_the_version_needs_no_command(capsys):
