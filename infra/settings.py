@@ -82,6 +82,9 @@ class WebhookSettings(Struct, frozen=True, kw_only=True):
     webhook_cooldown_minutes: Annotated[
         float, Meta(ge=0, le=10_080, description="send at most one alert for a user in this long")
     ] = 0.0
+    webhook_max_age_hours: Annotated[
+        float, Meta(gt=0, description="send no alert for a gap that closed longer ago than this")
+    ] = 24.0
 
     def __post_init__(self) -> None:
         url = rf"https?://([^\s/?#@]+@)?{_ADDRESS}([/?]\S*)?"

@@ -17,6 +17,7 @@ OUTBOX = Gauge("sojourn_outbox_depth", "Letters that wait in the outboxes of thi
 PARTITIONS = Gauge("sojourn_partitions", "Partitions that this worker owns")
 CACHE = Gauge("sojourn_cache_bytes", "Memory in cached trajectories")
 HEALTHY = Gauge("sojourn_healthy", "1 when /healthz passes")
+PART_HEALTHY = Gauge("sojourn_part_healthy", "1 when /healthz has nothing to say of this part", ["part"])
 REFITS = Counter("sojourn_refits", "Refits that this worker ran", ["outcome"])
 REFIT_SECONDS = Gauge("sojourn_refit_seconds", "How long the current snapshot took to make")
 SNAPSHOT_AGE = Gauge("sojourn_snapshot_age_seconds", "Time since the current snapshot was published")

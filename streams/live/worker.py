@@ -20,14 +20,16 @@ from sojourn.infra.store.connection import Store, open_store
 from sojourn.streams.live import metrics
 from sojourn.streams.live.agent import Agent
 from sojourn.streams.live.faust_app import run_faust
-from sojourn.streams.live.health import Health, serve_health
+from sojourn.streams.live.health import PARTS, Health, serve_health
 from sojourn.streams.live.intake import Intake
 from sojourn.streams.live.processor import Processor
 from sojourn.streams.live.schedule import Refits, adopt_snapshot, follow_snapshots
+from sojourn.streams.live.waiting import poll
 from sojourn.streams.live.warmup import warm_up
 
 log = logging.getLogger(__name__)
 
+_SHARE_SECONDS = 1
 _DRAIN_SECONDS = 4
 _LEAVE_SECONDS = 3
 _EXIT_SECONDS = 9
@@ -44,7 +46,9 @@ async def run_worker(
         open_reader(services) as reader,
     ):
         partitions = await _prepare(store)
-        health = Health(["intake", "agent"], settings.stall_seconds)
+        health = Health(
+            [part for part in PARTS if part != "webhooks" or webhook.webhook_url], settings.stall_seconds
+        )
         serve_health(health, settings.metrics_host, settings.metrics_port)
         processor = Processor(store, producer, engine, settings)
         metrics.CACHE.set_function(lambda: processor.cache.size)
@@ -58,12 +62,13 @@ async def run_worker(
             agent.keep_up(),
             follow_snapshots(processor, engine),
             Refits(store, engine, settings).run(),
+            poll(_SHARE_SECONDS, lambda: health.share(store)),
         ]
         if webhook.webhook_url:
             from sojourn.streams.webhooks import deliver_alerts
 
             await processor.forgotten.refresh(reader)  # from here on, the agent keeps it fresh
-            parts.insert(0, deliver_alerts(services, webhook, processor.forgotten))
+            parts.insert(0, deliver_alerts(services, webhook, processor.forgotten, health))
         await _supervise(Intake(producer, partitions, settings, health), agent, health, parts)
 
 

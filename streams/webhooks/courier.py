@@ -1,29 +1,29 @@
 """Carries one partition's alerts and retractions to the receiver, in order."""
 
+import asyncio
 import logging
-from contextlib import suppress
-from datetime import datetime
-from functools import partial
+import time
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
-from aiokafka.errors import CommitFailedError
 
 from sojourn.infra.ids import keys_of
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.outputs import Gap, decode_or_none
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.settings import WebhookSettings
 from sojourn.infra.store.connection import Store
 from sojourn.infra.webhooks.ledger import Ledger, Standing, ledger_of
 from sojourn.infra.webhooks.receiver import Receiver, Refused
+from sojourn.streams.webhooks.metrics import MESSAGES, Outcome
 from sojourn.streams.webhooks.pairing import PredictionCursor
 
 log = logging.getLogger(__name__)
 
-_GAPS_PER_COMMIT = 200
+_GAPS_AT_ONCE = 200
 
 
 class Route(NamedTuple):
@@ -37,76 +37,84 @@ class Route(NamedTuple):
     forgotten: Forgotten
 
 
-class _End(msgspec.Struct):
-    timestamp: datetime
-
-
-class _Gap(msgspec.Struct):
-    id: str
-    user_id: str
-    to: _End
-    probability: float
-    alert: bool
-    status: str
-
-
 class Courier:
     def __init__(self, route: Route, partition: int) -> None:
         self._route = route
-        self._gaps, self._predictions = (
+        self.gaps, self._predictions = (
             TopicPartition(route.store.settings.topic(topic), partition)
             for topic in (Topic.GAPS, Topic.PREDICTIONS)
         )
         self._cursor = PredictionCursor(route.consumer, self._predictions)
+        self.offsets: dict[TopicPartition, int] = {}  # the receiver has had everything before these
 
     async def run(self) -> None:
-        """An offset is committed only once the receiver has had everything before it."""
         consumer = self._route.consumer
         while True:
-            fetched = await consumer.getmany(self._gaps, timeout_ms=1000, max_records=_GAPS_PER_COMMIT)
-            for record in fetched.get(self._gaps, ()):
-                await self._carry(record)
-            if fetched:
-                offsets = {place: await consumer.position(place) for place in (self._gaps, self._predictions)}
-                with suppress(CommitFailedError):  # in a rebalance; the ledger keeps repeats back
-                    await consumer.commit(offsets)
+            await self._advance(await consumer.position(self.gaps))
+            fetched = await consumer.getmany(self.gaps, timeout_ms=1000, max_records=_GAPS_AT_ONCE)
+            for record in fetched.get(self.gaps, ()):
+                if outcome := await self._carry(record):
+                    MESSAGES.labels(outcome).inc()
+                await self._advance(record.offset + 1)
+            await asyncio.sleep(0)  # skipping fetched records waits for nothing, and would hold the loop
 
-    async def _carry(self, record: ConsumerRecord) -> None:
-        try:
-            gap = msgspec.json.decode(record.value or b"", type=_Gap)
-        except msgspec.DecodeError:
+    async def _advance(self, offset: int) -> None:
+        predictions = await self._route.consumer.position(self._predictions)
+        self.offsets = {self.gaps: offset, self._predictions: predictions}
+
+    async def _carry(self, record: ConsumerRecord) -> Outcome | None:
+        """None for a gap that calls for no message."""
+        if not (gap := decode_or_none(record.value, Gap)):
             log.warning("The webhook skips a record that is no gap (%s)", _source(record))
-            return
+            return Outcome.INVALID
         if gap.status == "retracted":
-            await self._retract(gap, record)
-        elif gap.alert and gap.probability >= self._route.settings.webhook_threshold:
-            await self._alert(gap, record)
+            return await self._retract(gap, record)
+        if not gap.alert or gap.probability < self._route.settings.webhook_threshold:
+            return None
+        if self._too_old(gap, _published(record)):
+            return Outcome.HISTORICAL
+        return await self._alert(gap, record)
 
-    async def _alert(self, gap: _Gap, record: ConsumerRecord) -> None:
+    async def _alert(self, gap: Gap, record: ConsumerRecord) -> Outcome | None:
         ledger = await ledger_of(self._route.store, gap.user_id)
-        closed, cooldown = gap.to.timestamp.timestamp(), 60 * self._route.settings.webhook_cooldown_minutes
-        if await ledger.standing(gap.id) is not Standing.UNSENT or await ledger.sent_near(closed, cooldown):
-            return
+        if await ledger.standing(gap.id) is not Standing.UNSENT:
+            return None
+        if await ledger.sent_near(gap.closed, 60 * self._route.settings.webhook_cooldown_minutes):
+            return Outcome.COOLDOWN
         prediction = await self._cursor.find(gap.id, _published(record))
-        if await self._send("alert", gap, record, ledger, prediction=msgspec.Raw(prediction or b"null")):
-            await ledger.mark_sent(gap.id, closed)
+        outcome = await self._send(
+            "alert", gap, record, ledger, prediction=msgspec.Raw(prediction or b"null")
+        )
+        # Whoever was forgotten during the POST gets no new ledger.
+        if outcome is Outcome.DELIVERED and not await self._forgotten(gap, record, ledger):
+            await ledger.mark_sent(gap.id, gap.closed)
+        return outcome
 
-    async def _retract(self, gap: _Gap, record: ConsumerRecord) -> None:
+    async def _retract(self, gap: Gap, record: ConsumerRecord) -> Outcome | None:
         ledger = await ledger_of(self._route.store, gap.user_id)
         if await ledger.standing(gap.id) is not Standing.SENT:
-            return
-        if await self._send("retraction", gap, record, ledger):
+            return None
+        outcome = await self._send("retraction", gap, record, ledger)
+        if outcome is Outcome.DELIVERED and not await self._forgotten(gap, record, ledger):
             await ledger.mark_closed(gap.id)
+        return outcome
 
     async def _send(
-        self, kind: str, gap: _Gap, record: ConsumerRecord, ledger: Ledger, **more: msgspec.Raw
-    ) -> bool:
-        """Whether the receiver took it. What it refuses goes to the rejected topic."""
+        self, kind: str, gap: Gap, record: ConsumerRecord, ledger: Ledger, **more: msgspec.Raw
+    ) -> Outcome:
+        """What the receiver refuses goes to the rejected topic."""
+
+        def expired() -> bool:  # a retraction never is, or the receiver would keep a false alert
+            return kind == "alert" and self._too_old(gap, time.time())
+
+        async def withdrawn() -> bool:
+            return expired() or await self._forgotten(gap, record, ledger)
+
         data = {"gap": msgspec.Raw(record.value), **more}
         body = msgspec.json.encode({"type": f"gap.{kind}", "timestamp": gap.to.timestamp, "data": data})
-        forgotten = partial(self._forgotten, gap, record, ledger)
         try:
-            return await self._route.receiver.send(f"{kind}_{gap.id}", body, withdrawn=forgotten)
+            if await self._route.receiver.send(f"{kind}_{gap.id}", body, withdrawn):
+                return Outcome.DELIVERED
         except Refused as refusal:
             log.warning("A message is rejected: %s (%s)", refusal, _source(record))
             rejected = {"reason": str(refusal), "source": _source(record), "raw": body.decode()}
@@ -114,12 +122,18 @@ class Courier:
                 Topic.REJECTED, [gap.user_id], [msgspec.json.encode(rejected)]
             )
             await ledger.mark_closed(gap.id)
-            return False
+            return Outcome.REFUSED
+        if expired():
+            log.warning("An alert has waited too long to be sent (%s)", _source(record))
+            return Outcome.EXPIRED
+        return Outcome.FORGOTTEN
 
-    async def _forgotten(self, gap: _Gap, record: ConsumerRecord, ledger: Ledger) -> bool:
+    def _too_old(self, gap: Gap, now: float) -> bool:
+        return now - gap.closed > 3600 * self._route.settings.webhook_max_age_hours
+
+    async def _forgotten(self, gap: Gap, record: ConsumerRecord, ledger: Ledger) -> bool:
         """Redis knows at once, but its marker can be lost or expire. Kafka's list is kept for good."""
-        closed = np.array([gap.to.timestamp.timestamp()], np.int64)
-        listed = self._route.forgotten.covers(keys_of([gap.user_id]), closed).item()
+        listed = self._route.forgotten.covers(keys_of([gap.user_id]), np.array([gap.closed])).item()
         return listed or await ledger.forgotten_since(_published(record))
 
 

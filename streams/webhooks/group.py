@@ -1,24 +1,27 @@
 """The webhooks' consumer group: one courier for each partition that this worker is given."""
 
 import asyncio
-import logging
 from collections.abc import Iterable
+from contextlib import suppress
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
+from aiokafka.errors import CommitFailedError, IllegalStateError
 
-from sojourn.infra.errors import SojournError, Unreachable
+from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_consumer, open_producer
 from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
 from sojourn.infra.store.connection import open_store
+from sojourn.infra.webhooks.backlog import webhook_group
 from sojourn.infra.webhooks.receiver import open_receiver
+from sojourn.streams.live.health import Health
+from sojourn.streams.webhooks import metrics
 from sojourn.streams.webhooks.courier import Courier, Route
 
-log = logging.getLogger(__name__)
-
-_PAUSE_SECONDS = 2
+_PART = "webhooks"
+_REPORT_SECONDS = 1
 _CANCEL_SECONDS = 0.5
 _CONSUMER_OPTIONS = {
     # A worker gets the same partitions of both topics, and so a gap together with its prediction.
@@ -31,23 +34,22 @@ _CONSUMER_OPTIONS = {
 }
 
 
-async def deliver_alerts(services: ServiceSettings, settings: WebhookSettings, forgotten: Forgotten) -> None:
+async def deliver_alerts(
+    services: ServiceSettings, settings: WebhookSettings, forgotten: Forgotten, health: Health
+) -> None:
     """Run until cancelled. After an outage of Kafka or Redis, carry on from the committed offsets."""
-    async with open_receiver(settings) as receiver:
-        while True:
-            try:
-                await _check_topics(services)
-                async with (
-                    open_store(services) as store,
-                    open_producer(services) as producer,
-                    open_consumer(
-                        services, group_id=services.topic("webhooks"), **_CONSUMER_OPTIONS
-                    ) as consumer,
-                ):
-                    await _Couriers(Route(settings, consumer, producer, store, receiver, forgotten)).run()
-            except Unreachable as outage:
-                log.warning("Webhooks are waiting: %s", outage)
-                await asyncio.sleep(_PAUSE_SECONDS)
+
+    async def deliver() -> None:
+        await _check_topics(services)
+        async with (
+            open_store(services) as store,
+            open_producer(services) as producer,
+            open_consumer(services, group_id=webhook_group(services.prefix), **_CONSUMER_OPTIONS) as consumer,
+        ):
+            await _Couriers(Route(settings, consumer, producer, store, receiver, forgotten), health).run()
+
+    async with open_receiver(settings, on_failure=metrics.FAILED_ATTEMPTS.inc) as receiver:
+        await health.insist(_PART, deliver)
 
 
 async def _check_topics(services: ServiceSettings) -> None:
@@ -57,32 +59,58 @@ async def _check_topics(services: ServiceSettings) -> None:
 
 
 class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, route: Route) -> None:
+    def __init__(self, route: Route, health: Health) -> None:
         self._route = route
+        self._health = health
+        self._couriers: list[Courier] | None = None  # while the worker has its share of the partitions
         self._tasks: list[asyncio.Task[None]] = []
-        self._faults: asyncio.Queue[Exception] = asyncio.Queue()
+        self._committed: dict[TopicPartition, int] = {}
+        self._faults: list[Exception] = []
 
     async def run(self) -> None:
         """Raises the first fault of any courier."""
         topics = [self._route.store.settings.topic(topic) for topic in (Topic.GAPS, Topic.PREDICTIONS)]
         self._route.consumer.subscribe(topics, listener=self)
         try:
-            raise await self._faults.get()
+            while not self._faults:
+                if (couriers := self._couriers) is not None:
+                    await self._commit(couriers)
+                    await self._report(couriers)
+                await asyncio.sleep(_REPORT_SECONDS)
+            raise self._faults[0]
         finally:
             await self.on_partitions_revoked(())
 
+    async def _commit(self, couriers: list[Courier]) -> None:
+        offsets = {place: offset for courier in couriers for place, offset in courier.offsets.items()}
+        if offsets and offsets != self._committed:
+            # In a rebalance. The ledger keeps repeats back.
+            with suppress(CommitFailedError, IllegalStateError):
+                await self._route.consumer.commit(offsets)
+                self._committed = offsets
+
+    async def _report(self, couriers: list[Courier]) -> None:
+        done = {one.gaps: one.offsets[one.gaps] for one in couriers if one.offsets}
+        ends = await self._route.consumer.end_offsets(list(done)) if done else {}
+        metrics.LAG.set(sum(max(end - done[place], 0) for place, end in ends.items()))
+        if problem := self._route.receiver.problem():
+            self._health.failed(_PART, problem)
+        else:
+            self._health.progressed(_PART)
+
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        partitions = {place.partition for place in assigned}
-        self._tasks = [asyncio.create_task(self._carry(partition)) for partition in partitions]
+        self._couriers = [Courier(self._route, each) for each in {place.partition for place in assigned}]
+        self._tasks = [asyncio.create_task(self._carry(courier)) for courier in self._couriers]
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A POST under way is cut short. The partition's next owner sends it again, with the same id."""
+        self._couriers = None
         # A client can swallow a cancellation that comes just as its call ends, so cancel until it holds.
         while running := [task for task in self._tasks if task.cancel()]:
             await asyncio.wait(running, timeout=_CANCEL_SECONDS)
 
-    async def _carry(self, partition: int) -> None:
+    async def _carry(self, courier: Courier) -> None:
         try:
-            await Courier(self._route, partition).run()
+            await courier.run()
         except Exception as fault:
-            self._faults.put_nowait(fault)
+            self._faults.append(fault)

@@ -2,10 +2,11 @@
 
 import math
 import time
-from contextlib import suppress
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
+
+from sojourn.infra.kafka.outputs import decode_or_none
 
 # A worker that dies between the two records leaves the prediction in its outbox, for the next owner.
 _PATIENCE_SECONDS = 120.0
@@ -30,9 +31,8 @@ class PredictionCursor:
         while await consumer.position(partition) < end:
             fetched = await consumer.getmany(partition, timeout_ms=500, max_records=1)
             for record in fetched.get(partition, ()):
-                with suppress(msgspec.DecodeError):
-                    if msgspec.json.decode(record.value or b"", type=_Prediction).gap_id == gap_id:
-                        return bytes(record.value)
+                if decode_or_none(record.value, _Prediction) == _Prediction(gap_id):
+                    return bytes(record.value)
             if end == math.inf and time.time() > max(published, self._opened) + _PATIENCE_SECONDS:
                 end = (await consumer.end_offsets([partition]))[partition]
         consumer.seek(partition, start)

@@ -25,6 +25,21 @@ def answer_in_turn(server, *answers):
     server.answer = lambda message: next(remaining, (204, {}))
 
 
+def opened(url):
+    return open_receiver(WebhookSettings(webhook_url=url, webhook_secret=SECRET), on_failure=lambda: None)
+
+
+async def never():
+    return False
+
+
+async def problem_of(receiver):
+    async with asyncio.timeout(60):
+        while not receiver.problem():
+            await asyncio.sleep(0.01)
+    return receiver.problem()
+
+
 def send(url, attempts=10):
     """The message is withdrawn after this many attempts."""
     turns = iter(range(attempts))
@@ -33,25 +48,49 @@ def send(url, attempts=10):
         return next(turns, None) is None
 
     async def run():
-        async with open_receiver(WebhookSettings(webhook_url=url, webhook_secret=SECRET)) as receiver:
+        async with opened(url) as receiver:
             return await receiver.send("alert_1", '{"user_id":"Zoë"}'.encode(), withdrawn)
 
     return asyncio.run(run())
 
 
-@pytest.mark.parametrize("status", [401, 404, 408, 429, 500, 503])
-def test_a_passing_failure_is_tried_again_with_the_same_id(server, status):
+@pytest.mark.parametrize("status", [400, 401, 404, 409, 413, 429, 500, 503])
+def test_a_failure_is_tried_again_with_the_same_id(server, status):
     answer_in_turn(server, (status, {}), (status, {}))
     assert send(server.url)
     assert [post.status for post in server.posts] == [status, status, 204]
     assert {post.id for post in server.posts} == {"alert_1"}
 
 
-@pytest.mark.parametrize("status", [400, 410, 413, 422])
-def test_a_refusal_is_final(server, status):
-    answer_in_turn(server, (status, {}))
-    with pytest.raises(Refused, match=str(status)):
-        send(server.url)
+def test_422_sets_a_message_aside_and_is_a_problem_while_every_message_gets_it(server):
+    async def run():
+        async with opened(server.url) as receiver:
+            problems = []
+            for _ in range(3):
+                with pytest.raises(Refused, match="422"):
+                    await receiver.send("alert_1", b"{}", never)
+                problems.append(receiver.problem())
+            await receiver.send("alert_2", b"{}", never)
+            return [*problems, receiver.problem()]
+
+    answer_in_turn(server, *[(422, {})] * 3)
+    assert asyncio.run(run()) == [None, None, "the receiver refuses every message (status 422)", None]
+
+
+@pytest.mark.parametrize(
+    ("answer", "named"), [((410, {}), "410 Gone"), ((429, {"retry-after": "900"}), "Retry-After")]
+)
+def test_an_answer_that_stops_delivery_holds_back_other_messages_and_is_named(server, answer, named):
+    async def run():
+        async with opened(server.url) as receiver:
+            first = asyncio.create_task(receiver.send("alert_1", b"{}", never))
+            assert named in await problem_of(receiver)
+            second = asyncio.create_task(receiver.send("alert_2", b"{}", never))
+            sent, _ = await asyncio.wait([first, second], timeout=0.5)
+            assert not sent
+
+    answer_in_turn(server, answer)
+    asyncio.run(run())
     assert len(server.posts) == 1
 
 

@@ -3,20 +3,26 @@
 import asyncio
 import json
 import threading
+import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 
 import pytest
+from prometheus_client import REGISTRY
 
 from sojourn.infra.kafka.clients import open_consumer, open_producer
 from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
+from sojourn.streams.live.health import Health
 from sojourn.streams.webhooks import deliver_alerts
 from sojourn.streams.webhooks.courier import Courier
+from tests.junk import JUNK
 from tests.receiver import SECRET, receiving
 from tests.services.local import LocalRedis, free_port
 from tests.services.waiting import wait_until
+
+RECENT = int(time.time()) - 12 * 3600
 
 
 @pytest.fixture
@@ -36,8 +42,9 @@ def server():
 def delivering(settings, url, **options):
     """One worker's share of the delivery, on a loop of its own."""
     webhook = WebhookSettings(webhook_url=url, webhook_secret=SECRET, **options)
+    health = Health(["webhooks"], stall_seconds=60)
     loop = asyncio.new_event_loop()
-    task = loop.create_task(deliver_alerts(settings, webhook, Forgotten()))
+    task = loop.create_task(deliver_alerts(settings, webhook, Forgotten(), health))
 
     def run():
         with suppress(asyncio.CancelledError):
@@ -46,7 +53,7 @@ def delivering(settings, url, **options):
     thread = threading.Thread(target=run)
     thread.start()
     try:
-        yield
+        yield health
     finally:
         loop.call_soon_threadsafe(task.cancel)
         thread.join()
@@ -54,7 +61,7 @@ def delivering(settings, url, **options):
 
 
 def gap(user, minute, **fields):
-    closed = datetime.fromtimestamp(1_700_000_000 + 60 * minute, UTC).strftime("%FT%TZ")
+    closed = datetime.fromtimestamp(RECENT + 60 * minute, UTC).strftime("%FT%TZ")
     record = {"id": f"{user}-{minute}", "user_id": user, "to": {"timestamp": closed}}
     return record | {"probability": 0.8, "alert": True, "status": "open"} | fields
 
@@ -115,6 +122,53 @@ def test_only_alerts_over_the_threshold_are_sent_and_a_repeat_is_not(settings, s
     publish(settings, first, weak, plain, first, weak, plain, {"user_id": "a", "status": "garbled"}, last)
     with delivering(settings, server.url, webhook_threshold=0.6):
         assert ids_through(server, "alert_a-4") == ["alert_a-1", "alert_a-4"]
+
+
+def counted(outcome):
+    return REGISTRY.get_sample_value("sojourn_webhooks_total", {"outcome": outcome})
+
+
+def test_records_that_are_no_gaps_or_predictions_are_skipped_and_counted(settings, server):
+    async def write_junk():
+        async with open_producer(settings) as producer:
+            for topic in (Topic.GAPS, Topic.PREDICTIONS):
+                for partition in range(3):
+                    await producer.send(topic, partition, [b"key"] * len(junk), junk)
+
+    whole = json.dumps(gap("a", 0, note="NOTE")).encode()
+    junk = [*JUNK, whole.replace(b"NOTE", b"\xff"), json.dumps(gap("a", 0, id="a\nb")).encode()]
+    before = counted("invalid")
+    asyncio.run(write_junk())
+    publish(settings, gap("a", 1))
+    with delivering(settings, server.url):
+        assert ids_through(server, "alert_a-1") == ["alert_a-1"]
+        wait_until(lambda: counted("invalid") == before + 3 * len(junk), "each to be counted")
+
+
+def test_a_gap_that_closed_over_a_day_ago_is_not_sent_unless_the_setting_allows(settings, server):
+    before = counted("historical")
+    publish(settings, gap("a", -13 * 60), gap("a", -11 * 60))
+    with delivering(settings, server.url):
+        assert ids_through(server, "alert_a--660") == ["alert_a--660"]
+    assert counted("historical") == before + 1
+
+    publish(settings, gap("a", -14 * 60))
+    with delivering(settings, server.url, webhook_max_age_hours=27):
+        ids_through(server, "alert_a--840")
+
+
+def test_an_alert_that_grows_old_while_it_waits_is_counted_and_a_retraction_is_still_sent(settings, server):
+    before = counted("expired")
+    publish(settings, gap("a", 1))
+    with delivering(settings, server.url):
+        publish(settings, gap("a", 2))
+        ids_through(server, "alert_a-2")  # so the first is in the ledger
+    server.answer = lambda message: (503 if message["type"] == "gap.alert" else 204, {})
+    publish(settings, gap("a", 3), retracted(gap("a", 1)))
+    age_hours = (time.time() - RECENT - 3 * 60) / 3600
+    with delivering(settings, server.url, webhook_max_age_hours=age_hours + 1 / 3600):
+        assert "alert_a-3" not in ids_through(server, "retraction_a-1")
+    assert counted("expired") > before
 
 
 def test_the_cooldown_outlives_a_restart_and_a_retraction_lifts_it(settings, server):
@@ -181,17 +235,18 @@ def test_workers_that_join_and_leave_lose_no_alert(settings, server):
     assert all(post.message["data"]["prediction"] for post in server.posts)
 
 
-def test_delivery_resumes_after_redis_has_been_away(settings, server, caplog):
+def test_delivery_resumes_after_redis_has_been_away(settings, server):
     with LocalRedis() as redis:
         settings = ServiceSettings(kafka=settings.kafka, redis=redis.url, prefix=settings.prefix)
-        with delivering(settings, server.url):
+        with delivering(settings, server.url) as health:
             publish(settings, gap("a", 1))
             ids_through(server, "alert_a-1")
             redis.kill()
             publish(settings, gap("a", 2))
-            wait_until(lambda: "cannot use Redis" in caplog.text, "the outage to be noticed")
+            wait_until(lambda: "cannot use Redis" in str(health.problems()), "the outage to be noticed")
             redis.start()
             assert set(ids_through(server, "alert_a-2")) == {"alert_a-1", "alert_a-2"}
+            wait_until(lambda: not health.problems(), "health to return")
 
 
 def test_a_courier_that_swallows_a_cancellation_is_still_stopped(settings, server, monkeypatch):

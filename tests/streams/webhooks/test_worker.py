@@ -1,10 +1,34 @@
 import json
+import time
+
+import pytest
 
 from sojourn.infra.kafka.topics import Topic
 from tests.receiver import SECRET, receiving
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
-from tests.streams.live.deployment import QUICK, START, Deployment
+from tests.streams.live.deployment import QUICK, Deployment
+
+RECENT = int(time.time()) - 12 * 3600
+USERS = [f"u{n}" for n in range(12)]
+
+
+def pairs(users, start=RECENT):
+    """One gap for each user."""
+    return [(user, start + 9000 * n, f"v{n}") for user in users for n in range(2)]
+
+
+@pytest.fixture
+def server():
+    with receiving() as receiver:
+        yield receiver
+
+
+@pytest.fixture
+def live(services, prefix, tmp_path, server):
+    webhook = {"webhook_url": server.url, "webhook_secret": SECRET}
+    with Deployment(services, prefix, tmp_path, **QUICK, **webhook, threshold=0) as deployment:
+        yield deployment
 
 
 def test_a_worker_outruns_a_failing_receiver_then_sends_every_alert_but_a_forgotten_users(
@@ -12,7 +36,7 @@ def test_a_worker_outruns_a_failing_receiver_then_sends_every_alert_but_a_forgot
 ):
     with receiving() as server, Deployment(services, prefix, tmp_path, **QUICK, threshold=0) as live:
         server.answer = lambda message: (503, {})
-        live.send([(f"u{n % 12}", START + 9000 * n, f"v{n % 17}") for n in range(300)])
+        live.send([(f"u{n % 12}", RECENT + 120 * n, f"v{n % 17}") for n in range(300)])
         worker = live.start_worker(webhook_url=f"{server.url}?key=hush", webhook_secret=SECRET)
         assert live.settle().checkins == 300
 
@@ -47,7 +71,7 @@ def test_a_forgotten_users_alerts_stay_unsent_after_redis_comes_back_empty(servi
     ):
         first = live.start_worker()
         for user in ("gone", "stays"):  # in this order in the one partition
-            live.send([(user, START, "v1"), (user, START + 9000, "v2")])
+            live.send(pairs([user]))
             live.settle()
         first.kill()
         assert live.run("forget", "gone").returncode == 0
