@@ -105,9 +105,12 @@ def status(arguments: argparse.Namespace) -> None:
     if arguments.json:
         print(json.dumps(figures))
         return
+    problems = figures.pop("problems")
     for name, value in figures.items():
         shown = f"{value:,}" if isinstance(value, int) else value or "none yet"
         print(f"{name.replace('_', ' ').replace('checkins', 'check-ins'):<22}{shown}")
+    for problem in problems:
+        print(f"{'problem':<22}{problem}")
 
 
 def forget(arguments: argparse.Namespace) -> None:

@@ -9,8 +9,13 @@ from sojourn.infra.kafka.topics import Topic, count_partitions, intake_group, op
 from sojourn.infra.settings import ServiceSettings
 from sojourn.infra.store.connection import Store, open_store
 from sojourn.infra.store.partitions import progress
+from sojourn.infra.store.problems import read_problems
 from sojourn.infra.store.queries import totals
 from sojourn.infra.store.snapshots import snapshot_info
+from sojourn.infra.webhooks.backlog import webhook_lag
+from sojourn.streams.live.health import PARTS, describe
+
+NO_WORKER = "no worker is running"
 
 
 class Status(NamedTuple):
@@ -19,6 +24,7 @@ class Status(NamedTuple):
     intake_lag_records: int
     agent_lag_batches: int
     outbox: int
+    webhook_lag_records: int | None
     checkins: int
     users: int
     alerts: int
@@ -27,6 +33,7 @@ class Status(NamedTuple):
     scattered_venue_ids: int
     snapshot: str | None
     snapshot_age_seconds: int | None
+    problems: list[str]
 
 
 async def read_status(settings: ServiceSettings) -> Status:
@@ -50,12 +57,15 @@ async def read_status(settings: ServiceSettings) -> Status:
         )
         agent_lag = await _agent_lag(store, reader)
         [groups] = await admin.describe_consumer_groups([settings.prefix])
+        workers = len(groups.groups[0][5])
         info = await snapshot_info(store)
         return Status(
-            workers=len(groups.groups[0][5]),
+            workers=workers,
             partitions=len(partitions),
             intake_lag_records=intake_lag,
             agent_lag_batches=agent_lag,
+            webhook_lag_records=await webhook_lag(settings, admin, await held(Topic.GAPS)),
+            problems=describe(await read_problems(store, PARTS)) + ([] if workers else [NO_WORKER]),
             rejected=sum(offsets.stop for offsets in (await held(Topic.REJECTED)).values()),
             scattered_venue_ids=info.scattered_ids if info else 0,
             snapshot=info.name if info else None,

@@ -1,13 +1,15 @@
 import json
+import threading
 import time
 
 import pytest
 
 from sojourn.infra.kafka.topics import Topic
+from sojourn.streams.live.status import NO_WORKER
 from tests.receiver import SECRET, receiving
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
-from tests.streams.live.deployment import QUICK, Deployment
+from tests.streams.live.deployment import QUICK, START, Deployment
 
 RECENT = int(time.time()) - 12 * 3600
 USERS = [f"u{n}" for n in range(12)]
@@ -79,3 +81,63 @@ def test_a_forgotten_users_alerts_stay_unsent_after_redis_comes_back_empty(servi
 
         live.start_worker(webhook_url=server.url, webhook_secret=SECRET)
         assert wait_until(server.taken, "an alert")[0].message["data"]["gap"]["user_id"] == "stays"
+
+
+def test_a_receiver_that_answers_400_shows_everywhere_and_then_gets_every_alert(live, server):
+    server.answer = lambda message: (400, {})
+    worker = live.start_worker().ready()
+    live.send(pairs(USERS))
+    problem = "webhooks: the receiver keeps failing (status 400)"
+    wait_until(lambda: worker.get("/healthz") == (503, problem), "the health check to fail")
+    assert worker.get("/livez") == (200, "ok")
+    assert worker.metric("sojourn_part_healthy", part="webhooks") == 0
+    assert worker.metric("sojourn_part_healthy", part="agent") == 1
+    assert worker.metric("sojourn_webhook_failed_attempts_total") >= 3
+    wait_until(lambda: live.status().problems == [problem], "the status to name it")
+    assert problem in live.run("status").stdout
+
+    server.answer = lambda message: (204, {})
+    wait_until(lambda: worker.metric("sojourn_webhooks_total", outcome="delivered") == 12, "every alert")
+    assert len({post.id for post in server.taken()}) == 12
+    wait_until(lambda: worker.healthy() and not live.status().problems, "health to return")
+
+
+def test_410_stops_delivery_and_a_restart_resumes_it_with_nothing_lost(live, server):
+    server.answer = lambda message: (410, {})
+    live.send(pairs(USERS))
+    worker = live.start_worker()
+    wait_until(lambda: "410 Gone" in worker.get("/healthz")[1], "the health check to fail")
+    wait_until(lambda: live.settle().webhook_lag_records == 12, "every alert to wait")
+    worker.process.terminate()
+    worker.process.wait()
+    assert len(server.posts) <= QUICK["partitions"]
+    wait_until(lambda: NO_WORKER in live.status().problems, "the status to miss the worker")
+
+    server.answer = lambda message: (204, {})
+    live.start_worker()
+    wait_until(lambda: len({post.id for post in server.taken()}) == 12, "every alert")
+
+
+def test_the_backlog_of_a_slow_receiver_shows_in_status_and_a_metric(live, server):
+    turns = threading.Semaphore(0)
+    server.answer = lambda message: (204 if turns.acquire(timeout=10) else 503, {})
+    live.send(pairs(USERS))
+    worker = live.start_worker()
+
+    def lags():
+        return live.settle().webhook_lag_records, worker.metric("sojourn_webhook_lag_records")
+
+    wait_until(lambda: lags() == (12, 12), "the backlog to show")
+    turns.release(5)
+    wait_until(lambda: lags() == (7, 7), "the backlog to shrink")
+    turns.release(7)
+    wait_until(lambda: lags() == (0, 0), "the backlog to go")
+
+
+def test_history_raises_alerts_but_no_webhook(live, server):
+    live.send(pairs(USERS, start=START) + pairs(["now"]))
+    worker = live.start_worker()
+    wait_until(lambda: server.taken() and live.settle().webhook_lag_records == 0, "the webhooks to catch up")
+    assert [post.message["data"]["gap"]["user_id"] for post in server.posts] == ["now"]
+    assert live.status().alerts == 13
+    assert worker.metric("sojourn_webhooks_total", outcome="historical") == 12
