@@ -171,11 +171,19 @@ class ServiceSettings(Struct, frozen=True, kw_only=True):
     kafka_tls: Annotated[bool, Meta(description="speak TLS to the brokers")] = False
     kafka_ca_file: Annotated[str, Meta(description="trust these authorities, in PEM; implies TLS")] = ""
     kafka_cert_file: Annotated[str, Meta(description="client certificate and key, in PEM; implies TLS")] = ""
-    kafka_username: Annotated[str, Meta(description="log in with SASL")] = ""
+    kafka_username: Annotated[str, Meta(description="log in with SASL; for OAuth, the client's id")] = ""
     kafka_password: Annotated[str, Meta(description="best given as SOJOURN_KAFKA_PASSWORD")] = ""
     kafka_mechanism: Annotated[
-        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"], Meta(description="the SASL mechanism")
+        Literal["PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER"],
+        Meta(description="the SASL mechanism"),
     ] = "SCRAM-SHA-512"
+    kafka_token_url: Annotated[str, Meta(description="get OAuth tokens here; implies OAUTHBEARER")] = ""
+    kafka_token_file: Annotated[str, Meta(description="or read them from this file")] = ""
+    kafka_scope: Annotated[str, Meta(description="the scope to ask of --kafka-token-url")] = ""
+    kafka_extensions: Annotated[
+        str,
+        Meta(pattern=r"^([A-Za-z]+=[^,\x01]+(,|\Z))*\Z", description="sent with a token: NAME=VALUE,..."),
+    ] = ""
 
     def __post_init__(self) -> None:
         for broker in self.kafka.split(","):
@@ -185,6 +193,13 @@ class ServiceSettings(Struct, frozen=True, kw_only=True):
                 raise SojournError("--kafka: a port is at most 65535")
         if bool(self.kafka_username) != bool(self.kafka_password):
             raise SojournError("--kafka-username and --kafka-password go together")
+        if self.kafka_mechanism == "OAUTHBEARER" and not (self.kafka_token_url or self.kafka_token_file):
+            raise SojournError("--kafka-mechanism: OAUTHBEARER needs --kafka-token-url or --kafka-token-file")
+        if self.kafka_token_url and not self.kafka_username:
+            raise SojournError("--kafka-token-url: needs --kafka-username and --kafka-password")
+        private = r"(https://|http://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?(/|\Z))"
+        if self.kafka_token_url and not re.match(private, self.kafka_token_url):
+            raise SojournError("--kafka-token-url: expected https://, since the secret is sent there")
 
     def __repr__(self) -> str:
         return f"ServiceSettings(prefix={self.prefix!r})"  # the other fields may hold passwords
@@ -216,9 +231,12 @@ class WorkerSettings(Struct, frozen=True, kw_only=True):
 
 
 class FeedSettings(Struct, frozen=True, kw_only=True):
-    """The pace of a feed."""
+    """How files are fed."""
 
     speed: Annotated[
         Annotated[float, Meta(gt=0)] | None,
         Meta(description="play at this multiple of real time (default: flat out)"),
     ] = None
+    backfill: Annotated[bool, Meta(description="history: store it and learn from it, but emit no gap")] = (
+        False
+    )

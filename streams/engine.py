@@ -26,11 +26,19 @@ class Step(NamedTuple):
     findings: Findings  # the gaps among `joined`
 
 
-def step(known: Trajectories, arrivals: Trajectories, snapshot: Snapshot, settings: EngineSettings) -> Step:
+def step(
+    known: Trajectories,
+    arrivals: Trajectories,
+    snapshot: Snapshot,
+    settings: EngineSettings,
+    *,
+    judge: bool = True,
+) -> Step:
     """Take in arrivals, late ones and repeats included.
 
     `known` has the same users as `arrivals`. For each arrival it must hold the `HISTORY` stored
     check-ins before it and the one after it, where those exist, and any stored repeat of it.
+    History is taken in with `judge` off, and gives no gap.
     """
     trajectories, added = merge(known, arrivals)
     users = trajectories.users_of(added)
@@ -47,7 +55,7 @@ def step(known: Trajectories, arrivals: Trajectories, snapshot: Snapshot, settin
         added,
         joined=Pairs.between(trajectories, closing - 1, closing),
         split=Pairs.between(trajectories, before[enclosed], after[enclosed]),
-        findings=examine(trajectories, closing, snapshot, settings),
+        findings=examine(trajectories, closing if judge else closing[:0], snapshot, settings),
     )
 
 

@@ -2,24 +2,28 @@
 
 import asyncio
 import logging
-import ssl
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
+from functools import partialmethod
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
 from aiokafka.consumer.fetcher import Fetcher
-from aiokafka.errors import KafkaError
+from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
+from aiokafka.protocol.metadata import MetadataRequest
 
-from sojourn.infra.errors import SojournError, Unreachable
+from sojourn.infra.errors import Unreachable
 from sojourn.infra.ids import keys_of
+from sojourn.infra.kafka.logins import NoToken, login_options, token_provider
 from sojourn.infra.partitioning import partition_of
 from sojourn.infra.settings import ServiceSettings
 
 TIMEOUT_SECONDS = 10
 BATCH_BYTES = 512 * 1024  # half of what a broker accepts by default
 _CLOSE_SECONDS = 1
+
+Headers = Sequence[tuple[str, bytes]]
 
 # It reports every retry, many times a second. Our own line says what an operator needs.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
@@ -35,41 +39,27 @@ async def _close_quietly(fetcher: Any) -> None:
 # `consumer.stop()`. That would end our task or Faust's thread, whose consumer we cannot otherwise reach.
 Fetcher.close = _close_quietly
 
-
-def tls_context(settings: ServiceSettings) -> ssl.SSLContext | None:
-    if not (settings.kafka_tls or settings.kafka_ca_file or settings.kafka_cert_file):
-        return None
-    try:
-        context = ssl.create_default_context(cafile=settings.kafka_ca_file or None)
-        if settings.kafka_cert_file:
-            context.load_cert_chain(settings.kafka_cert_file)
-    except OSError as error:
-        raise SojournError(f"cannot load --kafka-ca-file or --kafka-cert-file: {error.strerror}") from None
-    return context
+# aiokafka has no setting for this. A broker would give any topic that a client names the wrong partitions.
+MetadataRequest.__init__ = partialmethod(MetadataRequest.__init__, allow_auto_topic_creation=False)
 
 
 def client_options(settings: ServiceSettings) -> dict[str, Any]:
-    context = tls_context(settings)
-    transport = "SSL" if context else "PLAINTEXT"
-    options = {
+    return {
         "bootstrap_servers": settings.kafka.split(","),
         "client_id": settings.prefix,
         "request_timeout_ms": TIMEOUT_SECONDS * 1000,
-        "security_protocol": transport,
-        "ssl_context": context,
+        **login_options(settings),
     }
-    if settings.kafka_username:
-        options["security_protocol"] = f"SASL_{transport}"
-        options["sasl_mechanism"] = settings.kafka_mechanism
-        options["sasl_plain_username"] = settings.kafka_username
-        options["sasl_plain_password"] = settings.kafka_password
-    return options
 
 
 @contextmanager
 def reaching_kafka(settings: ServiceSettings) -> Iterator[None]:
     try:
         yield
+    except NoToken as error:
+        raise Unreachable(f"cannot log in to Kafka: {error.args[0]}") from None
+    except (GroupAuthorizationFailedError, TopicAuthorizationFailedError) as error:
+        raise Unreachable(f"Kafka denies access ({error}): check the ACLs") from None
     except (KafkaError, TimeoutError) as error:
         raise Unreachable(f"cannot use Kafka at {settings.kafka} ({type(error).__name__})") from None
 
@@ -79,6 +69,8 @@ async def started(settings: ServiceSettings, client: Any) -> AsyncIterator[Any]:
     """Start an aiokafka client. Stopping it does not wait for a broker that is away."""
     try:
         with reaching_kafka(settings):
+            if provider := token_provider(settings):
+                await provider.token()  # aiokafka would not pass on why there is none
             try:
                 await client.start()
             except (OSError, ValueError) as error:  # from the TLS and SASL handshakes
@@ -113,15 +105,27 @@ class Producer:
         self._client = client
 
     async def send(
-        self, topic: str, partition: int, keys: Sequence[bytes | None], values: Sequence[bytes | None]
-    ) -> None:
-        """Send in order. On a topic with fewer partitions, the number wraps around."""
+        self,
+        topic: str,
+        partition: int,
+        keys: Sequence[bytes | None],
+        values: Sequence[bytes | None],
+        headers: Headers = (),
+    ) -> int:
+        """Send in order, and return the last offset. On a topic with fewer partitions, the number wraps."""
+        last = -1
         with reaching_kafka(self.settings):
             partition %= await self.count_partitions(topic)
-            for batch in self._batches(keys, values):
-                await (await self._client.send_batch(batch, self.settings.topic(topic), partition=partition))
+            for batch in self._batches(keys, values, list(headers)):
+                sending = await self._client.send_batch(
+                    batch, self.settings.topic(topic), partition=partition
+                )
+                last = (await sending).offset + batch.record_count() - 1
+        return last
 
-    async def send_keyed(self, topic: str, user_ids: Sequence[str], values: Sequence[bytes]) -> None:
+    async def send_keyed(
+        self, topic: str, user_ids: Sequence[str], values: Sequence[bytes], headers: Headers = ()
+    ) -> None:
         """Send each value to its user's partition."""
         partitions = partition_of(keys_of(user_ids), await self.count_partitions(topic))
         shares: defaultdict[int, list[int]] = defaultdict(list)
@@ -129,7 +133,13 @@ class Producer:
             shares[partition].append(index)
         await asyncio.gather(
             *(
-                self.send(topic, partition, [user_ids[i].encode() for i in share], [values[i] for i in share])
+                self.send(
+                    topic,
+                    partition,
+                    [user_ids[i].encode() for i in share],
+                    [values[i] for i in share],
+                    headers,
+                )
                 for partition, share in shares.items()
             )
         )
@@ -138,10 +148,12 @@ class Producer:
         with reaching_kafka(self.settings):
             return len(await self._client.partitions_for(self.settings.topic(topic)))
 
-    def _batches(self, keys: Sequence[bytes | None], values: Sequence[bytes | None]) -> Iterator[Any]:
+    def _batches(
+        self, keys: Sequence[bytes | None], values: Sequence[bytes | None], headers: Headers
+    ) -> Iterator[Any]:
         batch = self._client.create_batch()
         for key, value in zip(keys, values, strict=True):
-            while batch.append(key=key, value=value, timestamp=None) is None:
+            while batch.append(key=key, value=value, timestamp=None, headers=headers) is None:
                 yield batch
                 batch = self._client.create_batch()
         if values:

@@ -1,8 +1,9 @@
 """Reads given stretches of a topic, outside any consumer group."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, AsyncIterator, Collection, Mapping
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from typing import Any, NamedTuple
 
 from aiokafka import TopicPartition
@@ -10,35 +11,56 @@ from aiokafka import TopicPartition
 from sojourn.infra.kafka.clients import TIMEOUT_SECONDS, open_consumer, reaching_kafka
 from sojourn.infra.settings import ServiceSettings
 
+_FETCH_MS = 200
+
 
 class Record(NamedTuple):
     partition: int
     offset: int
     value: bytes
+    key: bytes | None = None
+    timestamp: float = 0.0  # in seconds
 
 
 class Reader:
+    """`held` and `read` take one of Sojourn's own topics; `held_in` and `read_in` take any partitions."""
+
     def __init__(self, settings: ServiceSettings, consumer: Any) -> None:
-        self._settings = settings
+        self.settings = settings
         self._consumer = consumer
+        self._topics: set[str] = set()
+
+    def place(self, topic: str, partition: int) -> TopicPartition:
+        return TopicPartition(self.settings.topic(topic), partition)
 
     async def held(self, topic: str, partitions: Collection[int]) -> dict[int, range]:
         """The offsets that Kafka holds in each partition."""
-        places = [TopicPartition(self._settings.topic(topic), partition) for partition in partitions]
+        held = await self.held_in([self.place(topic, partition) for partition in partitions])
+        return {place.partition: offsets for place, offsets in held.items()}
+
+    async def held_in(self, places: Collection[TopicPartition]) -> dict[TopicPartition, range]:
         if not places:
             return {}
-        with reaching_kafka(self._settings):
+        self._topics |= {place.topic for place in places}
+        with reaching_kafka(self.settings):
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                starts = await self._consumer.beginning_offsets(places)
-                ends = await self._consumer.end_offsets(places)
-        return {place.partition: range(starts[place], ends[place]) for place in places}
+                starts = await self._consumer.beginning_offsets(list(places))
+                ends = await self._consumer.end_offsets(list(places))
+        return {place: range(starts[place], ends[place]) for place in places}
 
     async def read(self, topic: str, stretches: Mapping[int, range]) -> AsyncGenerator[list[Record], None]:
         """Records from the start of each stretch to its end, or a little further."""
-        name = self._settings.topic(topic)
-        left = {
-            TopicPartition(name, partition): stretch for partition, stretch in stretches.items() if stretch
-        }
+        places = {self.place(topic, partition): stretch for partition, stretch in stretches.items()}
+        async with aclosing(self.read_in(places)) as fetches:
+            async for records in fetches:
+                yield [
+                    Record(one.partition, one.offset, one.value, one.key, one.timestamp / 1000)
+                    for one in records
+                ]
+
+    async def read_in(self, stretches: Mapping[TopicPartition, range]) -> AsyncGenerator[list[Any], None]:
+        """The same, as aiokafka's own records."""
+        left = {place: stretch for place, stretch in stretches.items() if stretch}
         if not left:
             return
         self._consumer.assign(list(left))
@@ -46,22 +68,27 @@ class Reader:
             for place, stretch in left.items():
                 self._consumer.seek(place, stretch.start)
             while left:
-                yield await self._fetch(left)
-                left = {
-                    at: rest for at, rest in left.items() if await self._consumer.position(at) < rest.stop
-                }
+                records, left = await self._fetch(left)
+                yield records
         finally:
             self._consumer.unsubscribe()
+            # With no topic named, aiokafka would ask for the metadata of the whole cluster.
+            self._consumer._client.set_topics(self._topics)
 
-    async def _fetch(self, places: Collection[Any]) -> list[Record]:
-        with reaching_kafka(self._settings):
-            fetched = await self._consumer.getmany(*places, timeout_ms=TIMEOUT_SECONDS * 1000)
-            if not fetched:
-                raise TimeoutError
-        return [Record(one.partition, one.offset, one.value) for share in fetched.values() for one in share]
+    async def _fetch(self, left: Mapping[TopicPartition, range]) -> tuple[list[Any], dict[Any, range]]:
+        """Some records, and the stretches that remain. The markers of transactions pass unseen."""
+        deadline, most = time.monotonic() + TIMEOUT_SECONDS, sum(map(len, left.values()))
+        with reaching_kafka(self.settings):
+            while time.monotonic() < deadline:
+                fetched = await self._consumer.getmany(*left, timeout_ms=_FETCH_MS, max_records=most)
+                rest = {at: range(await self._consumer.position(at), was.stop) for at, was in left.items()}
+                if rest != left:
+                    records = [record for share in fetched.values() for record in share]
+                    return records, {place: stretch for place, stretch in rest.items() if stretch}
+            raise TimeoutError
 
 
 @asynccontextmanager
 async def open_reader(settings: ServiceSettings) -> AsyncIterator[Reader]:
-    async with open_consumer(settings, auto_offset_reset="none", fetch_max_wait_ms=50) as consumer:
+    async with open_consumer(settings, auto_offset_reset="none", fetch_max_wait_ms=20) as consumer:
         yield Reader(settings, consumer)

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator
+from itertools import count
 from typing import Any
 
 import msgspec
@@ -10,7 +11,7 @@ from aiokafka import TopicPartition
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_consumer
-from sojourn.infra.kafka.topics import count_partitions, open_admin
+from sojourn.infra.kafka.topics import MissingTopic, find_topics, open_admin
 from sojourn.infra.settings import ServiceSettings
 
 log = logging.getLogger(__name__)
@@ -32,14 +33,18 @@ async def tail_topic(
 async def _find(settings: ServiceSettings, topic: str, wait: bool) -> int:
     """The topic's partitions. To create it would fix their number, and hide a mistyped prefix."""
     async with open_admin(settings) as admin:
-        if topic not in await admin.list_topics():
-            missing = f"there is no topic {topic}: start a worker, or check --prefix"
-            if not wait:
-                raise SojournError(missing)
-            log.warning("%s; waiting", missing)
-            while topic not in await admin.list_topics():
+        for attempt in count():
+            try:
+                partitions = await find_topics(admin, settings, [topic])
+                break
+            except MissingTopic as missing:
+                advice = f"{missing}: start a worker, or check --prefix"
+                if not wait:
+                    raise SojournError(advice) from None
+                if not attempt:
+                    log.warning("%s; waiting", advice)
                 await asyncio.sleep(0.5)
-        return await count_partitions(admin, topic)
+    return partitions[topic]
 
 
 def _line(record: Any) -> bytes:

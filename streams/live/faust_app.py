@@ -7,9 +7,11 @@ from typing import Any
 
 import faust
 from faust.app import base
+from faust.auth import OAuthCredentials
 
 from sojourn.infra.errors import Unreachable
-from sojourn.infra.kafka.clients import TIMEOUT_SECONDS, tls_context
+from sojourn.infra.kafka.clients import TIMEOUT_SECONDS
+from sojourn.infra.kafka.logins import tls_context, token_provider
 from sojourn.infra.kafka.reader import Record
 from sojourn.infra.kafka.topics import Topic, open_admin
 from sojourn.infra.settings import ServiceSettings, WorkerSettings
@@ -73,6 +75,7 @@ def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) ->
         broker_request_timeout=max(settings.session_seconds, 3 * TIMEOUT_SECONDS),
         broker_session_timeout=settings.session_seconds,
         consumer_auto_offset_reset="latest",
+        env={},  # or it obeys bare variables, such as the WEB_PORT that Kubernetes may set
         stream_buffer_maxsize=_RECORDS_AT_ONCE,
         stream_recovery_delay=0,
         stream_wait_empty=False,
@@ -104,6 +107,8 @@ def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) ->
 
 def _credentials(services: ServiceSettings) -> Any:
     context = tls_context(services)
+    if provider := token_provider(services):
+        return OAuthCredentials(oauth_cb=provider, ssl_context=context)
     if not services.kafka_username:
         return context and faust.SSLCredentials(context)
     return faust.SASLCredentials(
