@@ -1,6 +1,7 @@
 """A simulated trace and the truth behind it, as frames and as files."""
 
-import io
+import filecmp
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -80,12 +81,20 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
         frame = frame.with_columns(pl.from_epoch("time")).rename({"time": "timestamp"})
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        target = io.BytesIO() if path.exists() else path
-        frame.write_csv(
-            target, datetime_format="%FT%TZ", compression="gzip" if path.suffix == ".gz" else "uncompressed"
-        )
-        if isinstance(target, io.BytesIO) and target.getvalue() != path.read_bytes():
-            raise SojournError(f"{path} exists, and holds something else: move it, or choose another name")
+        # A file that was cut short would pass for a trace, so it gets its name only once it is whole.
+        with tempfile.TemporaryDirectory(prefix=".sojourn-simulate-partial-", dir=path.parent) as staging:
+            staged = Path(staging, path.name)
+            frame.write_csv(
+                staged,
+                datetime_format="%FT%TZ",
+                compression="gzip" if path.suffix == ".gz" else "uncompressed",
+            )
+            if not path.exists():
+                staged.rename(path)
+            elif not filecmp.cmp(staged, path, shallow=False):
+                raise SojournError(
+                    f"{path} exists, and holds something else: move it, or choose another name"
+                )
     except OSError as error:
         raise SojournError(f"cannot write {path}: {error.strerror or error}") from None
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
 from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.cli.signals import exit_on_signals
 from sojourn.infra.settings import EvaluationSettings
 from sojourn.infra.wording import counted
 
@@ -41,4 +42,6 @@ def run(arguments: argparse.Namespace) -> None:
     with progress_bar("Scoring", sum(PERCENTS)) as advance:
         evaluation = evaluate(loaded.trace, homes.valid if homes else None, settings, advance)
     Console(markup=False, highlight=False).print("", *tables(evaluation), sep="\n")
-    print(f"Wrote {', '.join(write_evaluation(evaluation, folder))} in {folder}")
+    with exit_on_signals():
+        written = write_evaluation(evaluation, folder)
+    print(f"Wrote {', '.join(written)} in {folder}")

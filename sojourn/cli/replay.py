@@ -1,15 +1,12 @@
 """`sojourn replay`."""
 
 import argparse
-import signal
-import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
 from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.cli.signals import exit_on_signals
 from sojourn.infra.settings import EngineSettings, OutputSettings, PageSettings
 from sojourn.infra.wording import counted
 
@@ -41,23 +38,9 @@ def replay(arguments: argparse.Namespace) -> None:
     with progress_bar("Reading"):
         loaded = read_trace(files, reading)
     title = ", ".join(Path(file).name for file in files).encode(errors="replace").decode()
-    with _exit_on_signals():
+    with exit_on_signals():
         run = replay_into(folder, loaded.trace, engine, loaded.rejected, output.format, page, title)
     print(*_summary(loaded, run), sep="\n")
-
-
-@contextmanager
-def _exit_on_signals() -> Iterator[None]:
-    """Exit by an exception, so that partial results are removed. What `nohup` ignores stays ignored."""
-    stops = (one for one in signal.Signals if one.name in ("SIGTERM", "SIGHUP"))  # Windows has no SIGHUP
-    fatal = [stop for stop in stops if signal.getsignal(stop) is signal.SIG_DFL]
-    for stop in fatal:
-        signal.signal(stop, lambda number, _: sys.exit(128 + number))
-    try:
-        yield
-    finally:
-        for stop in fatal:
-            signal.signal(stop, signal.SIG_DFL)
 
 
 def _summary(loaded: "Loaded", run: "Run") -> list[str]:

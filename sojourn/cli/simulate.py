@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
+from sojourn.cli.signals import exit_on_signals
 from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import SimulationSettings
 
@@ -28,7 +29,8 @@ def demo(arguments: argparse.Namespace) -> None:
     """Simulate three cities, replay them, and show the findings beside the truth."""
     from sojourn.cli.demo import run_demo
 
-    run_demo(arguments.out)
+    with exit_on_signals():
+        run_demo(arguments.out)
 
 
 def simulate(arguments: argparse.Namespace) -> None:
@@ -39,10 +41,11 @@ def simulate(arguments: argparse.Namespace) -> None:
         raise SojournError("--out: the name must end in .csv or .csv.gz")
     size = read_settings(arguments, SimulationSettings)
     simulated = simulation.simulate(size.checkins, size.seed, size.users, size.venues)
-    simulation.write_csv(simulated.checkins(), arguments.out)
-    print(f"Wrote {size.checkins:,} check-ins to {arguments.out}")
-    if arguments.truth:
-        simulation.write_csv(simulated.homes(), arguments.truth / "homes.csv")
-        simulation.write_csv(simulated.withheld(), arguments.truth / "withheld.csv")
-        simulation.write_csv(simulated.friendships(), arguments.truth / "friends.csv")
-        print(f"Wrote the homes, the withheld visits and the friendships to {arguments.truth}")
+    with exit_on_signals():
+        simulation.write_csv(simulated.checkins(), arguments.out)
+        print(f"Wrote {size.checkins:,} check-ins to {arguments.out}")
+        if arguments.truth:
+            simulation.write_csv(simulated.homes(), arguments.truth / "homes.csv")
+            simulation.write_csv(simulated.withheld(), arguments.truth / "withheld.csv")
+            simulation.write_csv(simulated.friendships(), arguments.truth / "friends.csv")
+            print(f"Wrote the homes, the withheld visits and the friendships to {arguments.truth}")

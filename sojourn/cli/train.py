@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from sojourn.cli.flags import AddCommand
 from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.cli.signals import exit_on_signals
 from sojourn.infra.errors import SojournError
 
 
@@ -53,7 +54,7 @@ def train(arguments: argparse.Namespace) -> None:
         except TooFewHomes as lack:
             print(f"The weights for homes stay as they are: {lack}")
             homes = shipped(HomeWeights, "homes")
-    with output_folder(folder, FILES, "train") as staging:
+    with exit_on_signals(), output_folder(folder, FILES, "train") as staging:
         for name, weights in zip(FILES, (fused, homes), strict=True):
             (staging / name).write_bytes(dump_arrays(weights))
     print(f"To use the weights, set SOJOURN_WEIGHTS={folder}")
