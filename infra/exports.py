@@ -99,14 +99,36 @@ def _geojson(path: Path) -> Iterator[Write]:
 
 def _features(table: pl.DataFrame) -> pl.Series:
     """A gap is a line between its ends; a home or a suggested venue is a point."""
-    shape, coordinates = "Point", pl.format("[{},{}]", "lon", "lat")
-    if "from_lat" in table.columns:
-        shape, coordinates = (
-            "LineString",
-            pl.format("[[{},{}],[{},{}]]", "from_lon", "from_lat", "to_lon", "to_lat"),
-        )
-    opening = pl.lit(f'{{"type":"Feature","geometry":{{"type":"{shape}","coordinates":')
+    geometry = _line() if "from_lat" in table.columns else _geometry("Point", _position("lon", "lat"))
     properties = pl.struct(pl.all()).struct.json_encode()
-    return table.select(
-        pl.concat_str(opening, coordinates, pl.lit('},"properties":'), properties, pl.lit("}"))
-    ).to_series()
+    parts = (
+        pl.lit('{"type":"Feature","geometry":'),
+        geometry,
+        pl.lit(',"properties":'),
+        properties,
+        pl.lit("}"),
+    )
+    return table.select(pl.concat_str(parts)).to_series()
+
+
+def _line() -> pl.Expr:
+    """The short way between a gap's ends. RFC 7946 has a line that crosses 180 degrees cut in two there."""
+    from_lon, from_lat, to_lon, to_lat = map(pl.col, ("from_lon", "from_lat", "to_lon", "to_lat"))
+    start, end = _position(from_lon, from_lat), _position(to_lon, to_lat)
+    edge = 180 * from_lon.sign()
+    share = ((edge - from_lon) / (to_lon + 2 * edge - from_lon)).fill_nan(0)  # both ends may be on the edge
+    cut_lat = (from_lat + share * (to_lat - from_lat)).round(7)
+    halves = pl.format("[[{},{}],[{},{}]]", start, _position(edge, cut_lat), _position(-edge, cut_lat), end)
+    return (
+        pl.when((to_lon - from_lon).abs() > 180)
+        .then(_geometry("MultiLineString", halves))
+        .otherwise(_geometry("LineString", pl.format("[{},{}]", start, end)))
+    )
+
+
+def _position(lon: pl.Expr | str, lat: pl.Expr | str) -> pl.Expr:
+    return pl.format("[{},{}]", lon, lat)
+
+
+def _geometry(shape: str, coordinates: pl.Expr) -> pl.Expr:
+    return pl.concat_str(pl.lit(f'{{"type":"{shape}","coordinates":'), coordinates, pl.lit("}"))

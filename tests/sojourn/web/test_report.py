@@ -30,8 +30,8 @@ def rows_of(sizes):
 def write_report(tmp_path):
     """Gives the report's path, and the records of the same replay."""
 
-    def write(sizes=SIZES, page=None, **engine):
-        trace = trace_of(rows_of(sizes))
+    def write(sizes=SIZES, page=None, rows=None, **engine):
+        trace = trace_of(rows or rows_of(sizes))
         replay = Replay(trace, EngineSettings(**{"threshold": 0} | engine))
         collector, predictions = report.Report(replay, page or PageSettings(), MARKUP), []
         for _, findings in replay.batches():
@@ -208,3 +208,21 @@ def test_a_bad_tile_address_is_refused(url):
 )
 def test_a_column_travels_in_the_narrowest_type_that_holds_it(values, dtype):
     assert json.loads(to_json({"column": np.array(values)}))["column"]["dtype"] == dtype
+
+
+def test_a_gap_across_180_degrees_is_drawn_the_short_way(tab, write_report):
+    island = [("ada", START + 9000 * n, -16.8, (179.99, -179.99)[n % 2], f"v{n % 2}") for n in range(6)]
+    path, *_ = write_report(rows=island)
+    tab.goto(path.as_uri())
+    tab.locator("#list a").first.click()
+    expect(tab.locator("#map .pin.end")).to_have_count(2)
+
+    frame = tab.locator("#map").bounding_box()
+    east, west = (tab.locator(f"#map .pin.end-{letter}").bounding_box()["x"] for letter in "AB")
+    assert frame["x"] < east < west < frame["x"] + frame["width"]
+    for line in ("detour", "legs"):
+        drawn = tab.locator(f"#map path.{line}").bounding_box()
+        assert (drawn["x"], drawn["x"] + drawn["width"]) == pytest.approx(
+            (east, west), abs=40
+        )  # pins are offset
+    assert tab.errors == []

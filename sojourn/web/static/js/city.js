@@ -3,6 +3,12 @@
 const CITY_METRES = 40_000;
 const SPARSE_VENUES = 10_000;
 
+// The map repeats the world from side to side. This is the copy of a position that is nearest to a longitude.
+function nearestCopy(position, longitude) {
+  const { lat, lng } = L.latLng(position);
+  return [lat, lng + 360 * Math.round((longitude - lng) / 360)];
+}
+
 const CityLayer = L.GridLayer.extend({
   points: [],
 
@@ -35,7 +41,9 @@ function busiestBounds(positions) {
   const cells = Map.groupBy(positions, ([lat, lon]) => `${Math.round(lat * 4)} ${Math.round(lon * 4)}`);
   const busiest = [...cells.values()].reduce((best, cell) => (cell.length > best.length ? cell : best));
   const centre = L.latLng(busiest[0]);
-  const near = positions.filter((position) => centre.distanceTo(position) < CITY_METRES);
+  const near = positions
+    .filter((position) => centre.distanceTo(position) < CITY_METRES)
+    .map((position) => nearestCopy(position, centre.lng));
   const [lats, lons] = [0, 1].map((part) => Float64Array.from(near, (position) => position[part]).sort());
   const outliers = Math.floor(near.length * 0.04);
   return L.latLngBounds([lats[outliers], lons[outliers]], [lats.at(-1 - outliers), lons.at(-1 - outliers)]);

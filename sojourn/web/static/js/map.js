@@ -12,8 +12,18 @@ function pin(position, className, content, tooltip, zIndexOffset, size = 22) {
   return marker.bindTooltip(html("div", {}, tooltip), { direction: "top", offset: [0, -10] });
 }
 
-const line = (positions, className) => L.polyline(positions, { className, interactive: false });
+const line = (positions, className) => L.polyline([], { positions, className, interactive: false });
 const positionsOf = (items) => items.map((item) => item.venue.position);
+
+// Each leg goes the short way, also across 180 degrees, from whichever end is nearer to the longitude.
+function shortLegs(positions, longitude) {
+  const offset = ([, lon]) => Math.abs(lon - longitude);
+  return positions.slice(1).map((next, index) => {
+    const ends = [positions[index], next].map((end) => nearestCopy(end, longitude));
+    const [, nearer] = offset(ends[0]) < offset(ends[1]) ? ends[0] : ends[1];
+    return ends.map((end) => nearestCopy(end, nearer));
+  });
+}
 
 function visitedVenues(trajectory, onCheckin) {
   const visits = [...Map.groupBy(trajectory, (checkin) => checkin.venue.id).values()];
@@ -56,6 +66,9 @@ class CityMap {
     this.#map.attributionControl.setPrefix("Leaflet");
     // Leaflet takes an attribution as HTML.
     if (tiles) L.tileLayer(tiles, { attribution: text("", tiles_credit).innerHTML }).addTo(this.#map);
+    this.#map.on("moveend", () => {
+      Object.values(this.#groups).forEach((group) => group.eachLayer((layer) => this.#bringNear(layer)));
+    });
     new ResizeObserver(() => this.#map.invalidateSize()).observe(byId("map"));
   }
 
@@ -95,7 +108,7 @@ class CityMap {
   highlight({ position }, checkins = []) {
     const ring = L.circleMarker(position, { radius: 16, className: "here", interactive: false });
     this.#draw("highlight", [line(positionsOf(checkins.slice(-TRAIL_LENGTH)), "trail"), ring]);
-    this.#map.panInside(position, MARGINS);
+    this.#map.panInside(nearestCopy(position, this.#map.getCenter().lng), MARGINS);
   }
 
   fitUser({ trajectory }) {
@@ -110,12 +123,21 @@ class CityMap {
   fitGap(gap, ranking) {
     const positions = positionsOf([...ranking, gap.to, gap.from]);
     const best = L.latLng(positions[0]);
-    this.#fit(L.latLngBounds(positions.filter((position) => best.distanceTo(position) < 2 * CITY_METRES)));
+    const near = positions.filter((position) => best.distanceTo(position) < 2 * CITY_METRES);
+    this.#fit(L.latLngBounds(near.map((position) => nearestCopy(position, best.lng))));
   }
 
   #draw(group, layers) {
     this.#groups[group].clearLayers();
-    layers.forEach((layer) => this.#groups[group].addLayer(layer));
+    layers.forEach((layer) => this.#groups[group].addLayer(this.#bringNear(layer)));
+  }
+
+  // Moves a mark or a line to the copy of the world that is in view.
+  #bringNear(layer) {
+    const { lng } = this.#map.getCenter();
+    if (layer.options.positions) return layer.setLatLngs(shortLegs(layer.options.positions, lng));
+    const position = nearestCopy(layer.getLatLng(), lng);
+    return layer.getLatLng().equals(position) ? layer : layer.setLatLng(position);
   }
 
   #fit(bounds) {
