@@ -1,9 +1,13 @@
 """Reads records back from the output topics, to which any producer may have written anything."""
 
 from datetime import datetime
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Any, Literal, TypeVar
 
 import msgspec
+import numpy as np
+
+from sojourn.infra.ids import keys_of
+from sojourn.infra.kafka.forgotten import Forgotten
 
 Record = TypeVar("Record")
 
@@ -26,6 +30,9 @@ class Gap(msgspec.Struct):
     def closed(self) -> int:
         return int(self.to.timestamp.timestamp())
 
+    def is_among(self, forgotten: Forgotten) -> bool:
+        return bool(forgotten.covers(keys_of([self.user_id]), np.array([self.closed]))[0])
+
 
 def decode_or_none(value: bytes | None, kind: type[Record]) -> Record | None:
     """None unless the whole value is valid, since callers pass it on as it is."""
@@ -33,3 +40,7 @@ def decode_or_none(value: bytes | None, kind: type[Record]) -> Record | None:
         return msgspec.json.decode((value or b"").decode(), type=kind)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
         return None
+
+
+def source_of(record: Any) -> str:
+    return f"{record.topic}, partition {record.partition}, offset {record.offset}"

@@ -78,7 +78,7 @@ class Report:
                 "coverage": _coverage(shown, everyone),
             },
             "chart": chart_view(self._alerts_per_hour),
-            "city": city_view(self._census, _CITY_VENUES),
+            "city": city_view(self._census.venues, _CITY_VENUES),
             "views": user_views(subjects, map_surroundings(self._census), self._trace.venues.of),
         }
 

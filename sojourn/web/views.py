@@ -11,7 +11,6 @@ import numpy as np
 
 from sojourn.infra.ids import Naming
 from sojourn.models.arrays import Floats, Ints, Keys, Rows, starts_of
-from sojourn.models.census import Census
 from sojourn.models.findings import Pairs, Predictions, Ranking, Reason
 from sojourn.models.homes.exposure import Tell
 from sojourn.models.homes.surroundings import Surroundings
@@ -89,9 +88,9 @@ def user_views(subjects: Subjects, surroundings: Surroundings, venues: Naming) -
     }
 
 
-def city_view(census: Census, most: int) -> Document:
+def city_view(venues: Rows, most: int) -> Document:
     """The positions of an even sample of the venues, which stands in for a base map."""
-    return _fields(census.venues[:: len(census.venues) // most + 1], "lat_e7", "lon_e7")
+    return _fields(venues[:: len(venues) // most + 1], "lat_e7", "lon_e7")
 
 
 def chart_view(alerts_per_hour: Mapping[int, int]) -> Document:

@@ -6,13 +6,11 @@ import time
 from typing import NamedTuple
 
 import msgspec
-import numpy as np
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
-from sojourn.infra.ids import keys_of
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.forgotten import Forgotten
-from sojourn.infra.kafka.outputs import Gap, decode_or_none
+from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.settings import WebhookSettings
 from sojourn.infra.store.connection import Store
@@ -65,7 +63,7 @@ class Courier:
     async def _carry(self, record: ConsumerRecord) -> Outcome | None:
         """None for a gap that calls for no message."""
         if not (gap := decode_or_none(record.value, Gap)):
-            log.warning("The webhook skips a record that is no gap (%s)", _source(record))
+            log.warning("The webhook skips a record that is no gap (%s)", source_of(record))
             return Outcome.INVALID
         if gap.status == "retracted":
             return await self._retract(gap, record)
@@ -116,15 +114,15 @@ class Courier:
             if await self._route.receiver.send(f"{kind}_{gap.id}", body, withdrawn):
                 return Outcome.DELIVERED
         except Refused as refusal:
-            log.warning("A message is rejected: %s (%s)", refusal, _source(record))
-            rejected = {"reason": str(refusal), "source": _source(record), "raw": body.decode()}
+            log.warning("A message is rejected: %s (%s)", refusal, source_of(record))
+            rejected = {"reason": str(refusal), "source": source_of(record), "raw": body.decode()}
             await self._route.producer.send_keyed(
                 Topic.REJECTED, [gap.user_id], [msgspec.json.encode(rejected)]
             )
             await ledger.mark_closed(gap.id)
             return Outcome.REFUSED
         if expired():
-            log.warning("An alert has waited too long to be sent (%s)", _source(record))
+            log.warning("An alert has waited too long to be sent (%s)", source_of(record))
             return Outcome.EXPIRED
         return Outcome.FORGOTTEN
 
@@ -133,13 +131,8 @@ class Courier:
 
     async def _forgotten(self, gap: Gap, record: ConsumerRecord, ledger: Ledger) -> bool:
         """Redis knows at once, but its marker can be lost or expire. Kafka's list is kept for good."""
-        listed = self._route.forgotten.covers(keys_of([gap.user_id]), np.array([gap.closed])).item()
-        return listed or await ledger.forgotten_since(_published(record))
+        return gap.is_among(self._route.forgotten) or await ledger.forgotten_since(_published(record))
 
 
 def _published(record: ConsumerRecord) -> float:
     return float(record.timestamp / 1000)
-
-
-def _source(record: ConsumerRecord) -> str:
-    return f"{record.topic}, partition {record.partition}, offset {record.offset}"

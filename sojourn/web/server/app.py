@@ -14,6 +14,7 @@ from sojourn.infra.settings import PageSettings
 from sojourn.web.page import render_page
 from sojourn.web.server import events, live_page, reads, writes
 from sojourn.web.server.backend import Backend
+from sojourn.web.server.parameters import refuse_stray_parameters
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
     401: {"description": "The token is missing or wrong."},
@@ -27,9 +28,14 @@ def create_app(backend: Backend, token: str, settings: PageSettings) -> FastAPI:
     # FastAPI's own documentation pages would load scripts from a third party.
     app = FastAPI(title="Sojourn", version=version("sojourn"), docs_url=None, redoc_url=None)
     app.state.backend = backend
-    guarded = [Depends(_guard(token))]
-    reading = [*guarded, Depends(backend.obey_the_forgotten)]
-    for routes, needs in ((reads, reading), (events, guarded), (writes, guarded), (live_page, reading)):
+    guard, strict = Depends(_guard(token)), Depends(refuse_stray_parameters)
+    erasing = Depends(backend.obey_the_forgotten)
+    for routes, needs in (
+        (reads, [guard, strict, erasing]),
+        (events, [guard, strict]),
+        (writes, [guard, strict]),
+        (live_page, [guard, erasing]),
+    ):
         app.include_router(routes.router, dependencies=needs, responses=_REFUSALS)
     page = render_page(settings, "Live")
 
@@ -50,6 +56,7 @@ def create_app(backend: Backend, token: str, settings: PageSettings) -> FastAPI:
     async def unavailable(_: Request, error: SojournError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "2"})
 
+    app.openapi()  # now, so that no request waits for it
     return app
 
 

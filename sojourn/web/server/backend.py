@@ -8,12 +8,14 @@ from fastapi import Depends, Request
 
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.store.connection import Store
 from sojourn.infra.store.snapshots import snapshot_info
 from sojourn.models.arrays import Ints, Keys
 from sojourn.models.homes.surroundings import Surroundings, map_surroundings
 from sojourn.streams.live.forget import obey
 from sojourn.streams.live.published import Published, latest
+from sojourn.web.server.erased import ErasedVisits
 
 _LISTED_USERS = 100
 
@@ -35,13 +37,16 @@ class Current(NamedTuple):
 
 
 class Backend:
-    def __init__(self, store: Store, producer: Producer, gap_partitions: int) -> None:
+    def __init__(self, store: Store, producer: Producer, reader: Reader, gap_partitions: int) -> None:
         self.store = store
         self.producer = producer
         self.gap_partitions = gap_partitions
         self.current = Current.of(Published.first("fused"))
         self.forgotten = Forgotten()
         self.closing = False
+        self._reader = reader
+        self._reading = asyncio.Lock()
+        self._erased: tuple[Current, int, ErasedVisits] | None = None  # with what it was derived from
 
     async def take_snapshot(self) -> None:
         """Take up the workers' snapshot, whichever method they run."""
@@ -51,6 +56,17 @@ class Backend:
         published = await latest(self.store, published)
         if published is not self.current.published:
             self.current = await asyncio.to_thread(Current.of, published)
+
+    async def refresh_forgotten(self) -> None:
+        async with self._reading:
+            await self.forgotten.refresh(self._reader)
+
+    def erased_visits(self) -> ErasedVisits:
+        """Those that the current snapshot holds."""
+        current, offset = self.current, self.forgotten.offset
+        if not (self._erased and self._erased[0] is current and self._erased[1] == offset):
+            self._erased = current, offset, ErasedVisits.of(current.published, self.forgotten)
+        return self._erased[2]
 
     async def obey_the_forgotten(self) -> None:
         """Before each read, since a restored Redis may hold them and no worker need be running."""

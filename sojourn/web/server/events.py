@@ -1,13 +1,17 @@
 """Alerts as server-sent events, straight from the gaps topic.
 
 Each follower has a consumer of its own, so a slow one holds up nobody. An event's id is the position
-in every partition, so a follower that reconnects misses nothing that Kafka still has.
+in every partition and in the forgotten topic, so a follower that reconnects misses nothing that Kafka
+still has.
 """
 
+import logging
 import time
 from collections.abc import AsyncIterator
 from contextlib import suppress
-from typing import Annotated, Any, NamedTuple
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any
 
 import msgspec
 from aiokafka import TopicPartition
@@ -15,13 +19,20 @@ from fastapi import APIRouter, Depends, Header, HTTPException
 from fastapi.responses import StreamingResponse
 
 from sojourn.infra.errors import Unreachable
+from sojourn.infra.ids import key_of
 from sojourn.infra.kafka.clients import open_consumer, reaching_kafka
+from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import Topic
 from sojourn.web.server.backend import Backend, TheBackend
+from sojourn.web.server.reads import OptionalId
+
+log = logging.getLogger(__name__)
 
 _POLL_MS = 500
 _HEARTBEAT_SECONDS = 15  # proxies close a connection that is silent for long
+_EVENT_ID = r"^[0-9]{1,18}(\.[0-9]{1,18})*(-[0-9]{1,18})?$"
 _EVENT_NAMES = {"open": b"alert", "retracted": b"retracted"}
 
 router = APIRouter(prefix="/v1", tags=["read"])
@@ -31,36 +42,42 @@ class EventStream(StreamingResponse):
     media_type = "text/event-stream"
 
 
-class Follower(NamedTuple):
+@dataclass
+class Follower:
     consumer: Any
+    user_id: str | None  # the only one that it follows
     offsets: list[int]  # of the next record in each partition
+    forgotten_offset: int
 
     def id_line(self) -> bytes:
-        return b"id: %b\n" % ".".join(map(str, self.offsets)).encode()
+        return b"id: %b-%d\n" % (".".join(map(str, self.offsets)).encode(), self.forgotten_offset)
 
-
-class _Gap(msgspec.Struct):
-    alert: bool
-    status: str
+    def event(self, name: bytes, data: bytes) -> bytes:
+        return b"%bevent: %b\ndata: %b\n\n" % (self.id_line(), name, b" ".join(data.splitlines()))
 
 
 async def _follower(
     backend: TheBackend,
-    last_event_id: Annotated[str | None, Header(pattern=r"^[0-9]{1,18}(\.[0-9]{1,18})*$")] = None,
+    user_id: OptionalId = None,
+    last_event_id: Annotated[str | None, Header(pattern=_EVENT_ID)] = None,
 ) -> AsyncIterator[Follower]:
     settings = backend.store.settings
+    await backend.refresh_forgotten()
     async with open_consumer(settings) as consumer:
         held = await Reader(settings, consumer).held(Topic.GAPS, range(backend.gap_partitions))
         offsets = ends = [stretch.stop for stretch in held.values()]
+        forgotten_offset = backend.forgotten.offset
         if last_event_id:
-            offsets = [int(offset) for offset in last_event_id.split(".")]
-            if len(offsets) != len(ends) or any(map(int.__gt__, offsets, ends)):
+            in_gaps, _, in_forgotten = last_event_id.partition("-")
+            offsets, forgotten_offset = list(map(int, in_gaps.split("."))), int(in_forgotten or 0)
+            ahead = any(map(int.__gt__, offsets, ends)) or forgotten_offset > backend.forgotten.offset
+            if ahead or len(offsets) != len(ends):
                 raise HTTPException(400, "Last-Event-ID is not from this stream")
         places = [TopicPartition(settings.topic(Topic.GAPS), partition) for partition in held]
         consumer.assign(places)
         for place, offset in zip(places, offsets, strict=True):
             consumer.seek(place, offset)
-        yield Follower(consumer, offsets)
+        yield Follower(consumer, user_id, offsets, forgotten_offset)
 
 
 @router.get("/alerts/stream", response_class=EventStream)
@@ -68,6 +85,7 @@ async def alert_stream(backend: TheBackend, follower: Annotated[Follower, Depend
     """Follow alerts from now on, or from `Last-Event-ID`.
 
     The events are `alert` and `retracted`, and the data of each is a gap record.
+    A `forgotten` event has the `user_key` of a user whose alerts are to be deleted, `through` a time.
     """
     return EventStream(_events(backend, follower), headers={"X-Accel-Buffering": "no"})
 
@@ -81,12 +99,34 @@ async def _events(backend: Backend, follower: Follower) -> AsyncIterator[bytes]:
                 heartbeat_due = time.monotonic() + _HEARTBEAT_SECONDS
                 yield follower.id_line() + b"\n"
             fetched = await follower.consumer.getmany(timeout_ms=_POLL_MS, max_records=1000)
-            yield b"".join(_event(follower, record) for records in fetched.values() for record in records)
+            records = [record for share in fetched.values() for record in share]
+            yield _forgotten_events(follower, backend.forgotten) + b"".join(
+                _gap_event(follower, backend.forgotten, record) for record in records
+            )
 
 
-def _event(follower: Follower, record: Any) -> bytes:
-    follower.offsets[record.partition] = record.offset + 1
-    gap = msgspec.json.decode(record.value, type=_Gap)
-    if not gap.alert:
+def _forgotten_events(follower: Follower, forgotten: Forgotten) -> bytes:
+    """They name the user by the hash of the id, which is all that is kept of them."""
+    if follower.forgotten_offset == forgotten.offset:
         return b""
-    return b"%bevent: %b\ndata: %b\n\n" % (follower.id_line(), _EVENT_NAMES[gap.status], record.value)
+    events = [
+        follower.event(b"forgotten", _request(user, through))
+        for user, through in forgotten.since(follower.forgotten_offset)
+        if follower.user_id is None or key_of(follower.user_id) == user
+    ]
+    follower.forgotten_offset = forgotten.offset  # only now, so that a break among them loses none
+    return b"".join([*events, follower.id_line(), b"\n"])
+
+
+def _request(user: int, through: int) -> bytes:
+    return msgspec.json.encode({"user_key": f"{user:016x}", "through": datetime.fromtimestamp(through, UTC)})
+
+
+def _gap_event(follower: Follower, forgotten: Forgotten, record: Any) -> bytes:
+    follower.offsets[record.partition] = record.offset + 1
+    if not (gap := decode_or_none(record.value, Gap)):
+        log.warning("The stream skips a record that is no gap (%s)", source_of(record))
+        return b""
+    if not gap.alert or follower.user_id not in (None, gap.user_id) or gap.is_among(forgotten):
+        return b""
+    return follower.event(_EVENT_NAMES[gap.status], record.value)

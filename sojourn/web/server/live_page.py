@@ -12,7 +12,8 @@ from sojourn.models.arrays import Bools
 from sojourn.models.findings import Pairs, Predictions, Ranking, Verdicts
 from sojourn.models.trajectories import CHECKIN
 from sojourn.web.columns import Document, to_json
-from sojourn.web.server.backend import Current, TheBackend
+from sojourn.web.server.backend import Backend, Current, TheBackend
+from sojourn.web.server.erased import ErasedVisits
 from sojourn.web.server.reads import MOST_ALERTS, alerts, read_home
 from sojourn.web.server.windows import Window, read_window
 from sojourn.web.views import MOST_RANKED, Gaps, PairFinder, Subjects, chart_view, city_view, user_views
@@ -25,6 +26,7 @@ router = APIRouter(prefix="/page", include_in_schema=False)
 @router.get("/overview")
 async def overview(backend: TheBackend) -> Response:
     store, current = backend.store, backend.current
+    venues = len(current.surroundings.venues) - len(backend.erased_visits().deserted())
     totals, latest, user_ids = await asyncio.gather(
         queries.totals(store),
         alerts(backend, MOST_ALERTS),
@@ -33,7 +35,7 @@ async def overview(backend: TheBackend) -> Response:
     active = zip(user_ids, current.their_checkins.tolist(), strict=True)
     return _json(
         {
-            "totals": {**totals._asdict(), "venues": len(current.surroundings.venues)},
+            "totals": {**totals._asdict(), "venues": venues},
             "model": current.published.snapshot.name,
             "alerts": latest,
             "users": [{"id": user_id, "checkins": checkins} for user_id, checkins in active if user_id],
@@ -49,7 +51,8 @@ async def chart(backend: TheBackend) -> Response:
 
 @router.get("/city")
 async def city(backend: TheBackend) -> Response:
-    return _json(city_view(backend.current.published.snapshot.model.census, _CITY_VENUES))
+    venues = backend.current.published.snapshot.model.census.venues
+    return _json(city_view(np.delete(venues, backend.erased_visits().deserted()), _CITY_VENUES))
 
 
 @router.get("/user")
@@ -58,7 +61,7 @@ async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
 
     Null for an unknown user: a browser would log a 404 as an error.
     """
-    store, current = backend.store, backend.current
+    store, current, erased = backend.store, backend.current, backend.erased_visits()
     window = await read_window(store, user_id)
     if not window.total:
         return _json(None)
@@ -67,25 +70,32 @@ async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
         read_home(backend, user_id),
         window.venue_naming(store, current.published),
     )
-    return _json(await _user_view(current, window, found, gap, home, venues))
+    return _json(await _user_view(current, erased, window, found, gap, home, venues))
 
 
-async def warm_up(current: Current) -> None:
+async def warm_up(backend: Backend) -> None:
     """Compile, or load, the kernels behind a user's page, so that no request waits for one."""
     window = Window("nobody", np.zeros(1, CHECKIN), np.zeros(0, CHECKIN), 1)
     pairs = Pairs(np.empty(0, np.uint64), window.earlier, window.earlier)
     verdicts = Verdicts(np.empty(0), np.empty(0), np.empty(0, np.bool_))
-    await _user_view(current, window, OpenGaps(pairs, verdicts, []), -1, None, window.user_naming())
+    found = OpenGaps(pairs, verdicts, [])
+    await _user_view(backend.current, backend.erased_visits(), window, found, -1, None, window.user_naming())
 
 
 async def _user_view(
-    current: Current, window: Window, found: OpenGaps, gap_end: int, home: Document | None, venues: Naming
+    current: Current,
+    erased: ErasedVisits,
+    window: Window,
+    found: OpenGaps,
+    gap_end: int,
+    home: Document | None,
+    venues: Naming,
 ) -> Document:
     pairs, verdicts, _ = found
     trajectories, alert = window.trajectories(), verdicts.alert
     closing = PairFinder(trajectories).closing_rows(pairs)[alert]
     chosen = window.checkins["time"][closing] == gap_end
-    ranked = await window.predict(current.published, closing[chosen], MOST_RANKED)
+    ranked = await window.predict(current.published, erased, closing[chosen], MOST_RANKED)
     predictions = Predictions(*(_among_blanks(ranking, chosen) for ranking in ranked))
     gaps = Gaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
     subjects = Subjects([window.user_id], np.array([window.total]), [home], trajectories, gaps)

@@ -26,6 +26,9 @@ MOST_ALERTS = 100
 router = APIRouter(prefix="/v1", tags=["read"])
 
 Id = Annotated[str, Query(min_length=1, max_length=MAX_ID_BYTES)]
+OptionalId = Annotated[
+    str | None, Query(min_length=1, max_length=MAX_ID_BYTES, description="Only this user.")
+]
 
 
 async def _position(
@@ -64,12 +67,13 @@ async def gaps(
     top: Annotated[int, Query(ge=1, le=50, description="Venues in each list of a prediction.")] = 10,
 ) -> Document:
     """A user's open gaps, each with a prediction. A page may be short, or empty, and still have a `next`."""
-    published = backend.current.published
+    published, erased = backend.current.published, backend.erased_visits()
     window = await _known_window(backend, user_id, WINDOW, before)
     found = await queries.open_gaps(backend.store, user_id, window.checkins)
     pairs = Pairs._make(part[-limit:] for part in found.pairs)
     verdicts = Verdicts._make(part[-limit:] for part in found.verdicts)
-    ranked = await window.predict(published, PairFinder(window.trajectories()).closing_rows(pairs), top)
+    closing = PairFinder(window.trajectories()).closing_rows(pairs)
+    ranked = await window.predict(published, erased, closing, top)
     records, predictions = finding_records(
         Findings(pairs, verdicts, ranked, np.full(len(pairs.user), published.snapshot.name, object)),
         window.user_naming(),

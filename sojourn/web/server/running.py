@@ -6,7 +6,6 @@ import secrets
 import signal
 import socket
 from collections.abc import Awaitable, Callable
-from functools import partial
 
 import uvicorn
 
@@ -60,11 +59,11 @@ async def serve(services: ServiceSettings, settings: ServerSettings, page: PageS
             open_reader(services) as reader,
         ):
             partitions = await ensure_topics(services, Topic)
-            backend = Backend(store, producer, partitions[Topic.GAPS])
-            refreshes: list[_Refresh] = [backend.take_snapshot, partial(backend.forgotten.refresh, reader)]
+            backend = Backend(store, producer, reader, partitions[Topic.GAPS])
+            refreshes: list[_Refresh] = [backend.take_snapshot, backend.refresh_forgotten]
             for refresh in refreshes:
                 await refresh()
-            await warm_up(backend.current)
+            await warm_up(backend)
             server = _Server(backend, token, page)
             gc.freeze()  # or each full collection walks all that was imported, while a request waits
             # uvicorn raises the signal again once it has drained, which by default would kill us.

@@ -13,6 +13,7 @@ from sojourn.models.arrays import Ints, Rows, starts_of
 from sojourn.models.findings import Predictions
 from sojourn.models.trajectories import HISTORY, Trajectories
 from sojourn.streams.live.published import Published
+from sojourn.web.server.erased import ErasedVisits
 
 # Every read looks at this many check-ins at most, so it costs the same for any user.
 WINDOW = 1000
@@ -35,11 +36,16 @@ class Window(NamedTuple):
         own = np.concatenate([self.earlier["venue"], self.checkins["venue"]])
         return await queries.venue_naming(store, self.user_id, own, published.venues)
 
-    async def predict(self, published: Published, closing: Ints, top: int) -> Predictions:
+    async def predict(
+        self, published: Published, erased: ErasedVisits, closing: Ints, top: int
+    ) -> Predictions:
         """The store keeps no predictions, so the current snapshot ranks each gap anew."""
         history = self._holding(np.concatenate([self.earlier, self.checkins]))
         rows = closing.astype(np.int64) + len(self.earlier)
-        return await asyncio.to_thread(published.snapshot.model.predict, history, rows, top)
+        ranked = await asyncio.to_thread(published.snapshot.model.predict, history, rows, top)
+        if not len(erased.venues):
+            return ranked
+        return Predictions._make(erased.remove_from(one, history.checkins["venue"]) for one in ranked)
 
     def _holding(self, checkins: Rows) -> Trajectories:
         return Trajectories(keys_of([self.user_id]), starts_of(np.array([len(checkins)])), checkins)

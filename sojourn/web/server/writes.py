@@ -48,7 +48,9 @@ async def checkins(backend: TheBackend, request: Request) -> Document:
 @router.delete("/user", response_model=schemas.Forgotten)
 async def user(backend: TheBackend, user_id: Id) -> Document:
     """Forget a user, as `sojourn forget` does."""
-    return {"user_id": user_id, "checkins": await forget(backend.store, backend.producer, user_id)}
+    erased = await forget(backend.store, backend.producer, user_id)
+    await backend.refresh_forgotten()
+    return {"user_id": user_id, "checkins": erased}
 
 
 async def _limited_body(request: Request) -> bytes:

@@ -1,17 +1,21 @@
 """A running `sojourn serve`, and a worker behind it."""
 
+import json
 import os
 import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 import httpx
 
+from sojourn.infra.kafka.topics import DEFAULT_PARTITIONS
 from tests.services.waiting import wait_until
 
 START = 1_700_000_000
+BEGINNING = ".".join("0" * DEFAULT_PARTITIONS)  # as an event id
 MARKUP = '</script><img src=x onerror="document.title=1"><b>$data'
 
 
@@ -60,6 +64,22 @@ def routine(user_id, count, first_hour=0):
     """A round of five venues, one every five hours. The last check-in is at a venue of its own."""
     rounds = [checkin(user_id, first_hour + 5 * n, f"v{n % 5}", n % 5) for n in range(count - 1)]
     return [*rounds, checkin(user_id, first_hour + 5 * len(rounds), "last", 6)]
+
+
+def events_in(response):
+    event = {}
+    for line in response.iter_lines():
+        if line:
+            event.update([line.split(": ", 1)])
+        else:
+            yield event
+            event = {}
+
+
+def events_after(site, event_id, count):
+    with site.client.stream("GET", "/v1/alerts/stream", headers={"Last-Event-ID": event_id}) as response:
+        events = (event for event in events_in(response) if "data" in event)
+        return [event | {"data": json.loads(event["data"])} for event in islice(events, count)]
 
 
 @contextmanager

@@ -9,13 +9,24 @@ import httpx
 import pytest
 
 from sojourn.cli.main import main
+from sojourn.infra.kafka.clients import open_producer
 from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import DEFAULT_PARTITIONS, Topic
 from sojourn.infra.settings import ServiceSettings
 from sojourn.web.server import live_page
+from tests.junk import JUNK
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
-from tests.sojourn.web.serving import MARKUP, checkin, routine, running, serving
+from tests.sojourn.web.serving import (
+    BEGINNING,
+    MARKUP,
+    checkin,
+    events_after,
+    events_in,
+    routine,
+    running,
+    serving,
+)
 
 TOKEN = "a-token-that-the-operator-chose"
 
@@ -26,16 +37,6 @@ def every_page(site, path, **query):
     while page["next"]:
         page = site.get(path, **query, cursor=page["next"])
         yield from page["items"]
-
-
-def events_in(response):
-    event = {}
-    for line in response.iter_lines():
-        if line:
-            event.update([line.split(": ", 1)])
-        else:
-            yield event
-            event = {}
 
 
 @pytest.mark.parametrize("authorization", [None, "Bearer wrong", "Bearer é".encode(), "Basic YTpi"])
@@ -130,6 +131,31 @@ def test_a_bad_query_is_refused(site, query):
     assert site.client.get("/v1/trajectory", params={"user_id": "ada"} | query).status_code == 422
 
 
+@pytest.mark.parametrize(
+    ("route", "named"),
+    [
+        ("GET /v1/alerts?user=ada", "user"),
+        ("GET /v1/alerts/stream?since=1", "since"),
+        ("GET /v1/gaps?user_id=ada&page=2", "page"),
+        ("POST /v1/checkins?dry_run=1", "dry_run"),
+        ("DELETE /v1/user?user_id=ada&user_id=bob", "user_id"),
+    ],
+)
+def test_an_unknown_or_repeated_parameter_is_refused_by_name(site, route, named):
+    with site.client.stream(*route.split()) as response:
+        assert response.status_code == 422
+        assert [fault["loc"] for fault in json.loads(response.read())["detail"]] == [["query", named]]
+
+
+def test_the_stream_can_follow_one_user(site):
+    with site.client.stream("GET", "/v1/alerts/stream", params={"user_id": "chosen"}) as response:
+        site.add(routine("passed over", 3))
+        site.client.delete("/v1/user", params={"user_id": "passed over"})
+        site.add(routine("chosen", 2))
+        first = next(event for event in events_in(response) if "data" in event)
+    assert json.loads(first["data"])["user_id"] == "chosen"
+
+
 def test_the_stream_tells_of_alerts_and_retractions_and_resumes_where_it_broke(site):
     def next_of_user(events):
         return next(event for event in events if '"followed"' in event.get("data", ""))
@@ -145,6 +171,19 @@ def test_the_stream_tells_of_alerts_and_retractions_and_resumes_where_it_broke(s
         missed = [next_of_user(events) for _ in range(3)]
     assert sorted(event["event"] for event in missed) == ["alert", "alert", "retracted"]
     assert site.client.get("/v1/alerts/stream", headers={"Last-Event-ID": "1.2"}).status_code == 400
+
+
+def test_the_stream_skips_what_is_no_gap_and_keeps_a_record_on_one_line(services, prefix):
+    async def write():
+        async with open_producer(ServiceSettings(kafka=services.kafka, prefix=prefix)) as producer:
+            values = [*JUNK, json.dumps(gap, indent=2).encode()]
+            await producer.send(Topic.GAPS, 0, [b"key"] * len(values), values)
+
+    gap = {"id": "1", "user_id": "ada", "to": {"timestamp": "2024-05-04T18:30:00Z"}}
+    gap |= {"probability": 0.9, "alert": True, "status": "open"}
+    with serving(services.environment() | {"SOJOURN_PREFIX": prefix}) as site:
+        asyncio.run(write())
+        assert events_after(site, BEGINNING, 1)[0]["data"] == gap
 
 
 def test_a_server_alone_answers_a_post_once_kafka_has_it_and_stops_in_silence(services, prefix):

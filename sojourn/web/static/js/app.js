@@ -9,7 +9,7 @@ const source = data.report ? new ReportSource(data.report) : new LiveSource();
 const cityMap = new CityMap(data.settings);
 const lists = new Lists(source.live, (alerts) => cityMap.showAlerts(alerts));
 const userView = new UserView(cityMap, openGap);
-const shown = { overview: null, model: null, charted: 0, user: null, hash: "" };
+const shown = { overview: null, model: null, venues: 0, charted: 0, user: null, hash: "" };
 
 const place = () => new URLSearchParams(location.hash.slice(1));
 
@@ -50,8 +50,8 @@ async function loadOverview() {
     showChart(await source.chart());
     shown.charted = totals.alerts;
   }
-  if (model !== shown.model) cityMap.showCity(await source.city());
-  Object.assign(shown, { overview: version, model });
+  if (model !== shown.model || totals.venues !== shown.venues) cityMap.showCity(await source.city());
+  Object.assign(shown, { overview: version, model, venues: totals.venues });
   return true;
 }
 

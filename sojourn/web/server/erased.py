@@ -1,0 +1,47 @@
+"""A snapshot holds a forgotten user until the next refit, which needs a worker. This hides what it has."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.models.arrays import Ints, Keys
+from sojourn.models.findings import Ranking, Reason
+from sojourn.streams.live.published import Published
+
+_NAMES_A_PERSON = Reason.COMPANIONS_WERE_THERE, Reason.LIKED_BY_FRIENDS
+_CROWD = 20  # with fewer visitors left, only a refit can tell whether a venue is still public
+_REFIT_SECONDS = 3600  # at most, from reading the store to publishing
+
+
+class ErasedVisits(NamedTuple):
+    """The snapshot's venues that forgotten users had visited."""
+
+    numbers: Ints
+    venues: Keys
+    visitors_left: Ints
+
+    @classmethod
+    def of(cls, published: Published, forgotten: Forgotten) -> "ErasedVisits":
+        census = published.snapshot.model.census
+        users, visits = census.user_table.keys, census.visits
+        # A user may come back. What is newer than their request, snapshot or venue, has nothing erased.
+        read = int(published.info.published) - _REFIT_SECONDS if published.info else 0
+        held, counts = forgotten.covers(users, np.full(len(users), read)), np.diff(visits.starts)
+        visitors, visited = np.repeat(users[held], counts[held]), visits.columns[np.repeat(held, counts)]
+        erased = visited[forgotten.covers(visitors, census.venues["first_time"][visited])]
+        numbers, lost = np.unique(erased, return_counts=True)
+        return cls(numbers, census.venues["venue"][numbers], census.venues["visitors"][numbers] - lost)
+
+    def deserted(self) -> Ints:
+        """The numbers of the venues that nobody else has visited."""
+        return self.numbers.compress(self.visitors_left == 0)
+
+    def remove_from(self, ranking: Ranking, own: Keys) -> Ranking:
+        """Drop the suggestions that rest on erased visits. `own` are the venues of the user who gets them."""
+        venue, reason = ranking.suggestions["venue"], ranking.suggestions["reason"]
+        private = np.isin(venue, self.venues[self.visitors_left < _CROWD]) & ~np.isin(venue, own)
+        personal = np.isin(venue, self.venues) & np.isin(reason, _NAMES_A_PERSON)
+        kept = ~(private | personal) & (np.arange(venue.shape[1]) < ranking.sizes[:, None])
+        first = np.argsort(~kept, axis=1, kind="stable")
+        return Ranking(kept.sum(axis=1, dtype=np.int32), np.take_along_axis(ranking.suggestions, first, 1))
