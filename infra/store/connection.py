@@ -1,25 +1,28 @@
-"""The connection to Redis, the names of its keys, and the Lua scripts."""
+"""The store: the names of its keys, its Lua scripts, and its format."""
 
-import re
-from collections.abc import AsyncIterator, Iterator
-from contextlib import asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
 import numpy as np
-from redis.asyncio import Redis, RedisCluster
 from redis.exceptions import AuthenticationError, RedisClusterException, RedisError, ResponseError
 
 from sojourn.infra.errors import SojournError, Unreachable
 from sojourn.infra.partitioning import partition_of
 from sojourn.infra.settings import ServiceSettings
+from sojourn.infra.store.client import open_client
 
-FORMAT = 1
+FORMAT = 2
 BUCKETS = 4096  # of each table in a partition: Redis packs a small hash five times tighter
 SHARED = "shared"  # in place of a partition, for the keys that belong to none
 
-_OPTIONS: dict[str, Any] = {"socket_timeout": 10, "socket_connect_timeout": 3, "max_connections": 4096}
+Key = str | bytes
+
+# Every script declares these, as `layout.lua` lists them. `absent` never exists, so a cluster holds
+# all scripts back while their slot moves. It would otherwise stop one midway, at a key just emptied.
+_FIXED_KEYS = ("absent", "state", "users", "homes", "outbox", "alerts", "hours")
 
 
 class Store:
@@ -33,19 +36,33 @@ class Store:
         """The braces put all the keys of a partition on one node of a cluster."""
         return f"{self.settings.prefix}:{{{partition}}}:{name}"
 
-    def user_key(self, partition: int, name: str, user: int) -> str:
-        return self.key(partition, f"{name}:{user:016x}")
+    def user_key(self, partition: int, name: str, user: int) -> bytes:
+        return self.user_pattern(partition, name) % user
+
+    def user_pattern(self, partition: int, name: str) -> bytes:
+        return self.key(partition, f"{name}:%016x").encode()
+
+    def user_keys(self, partition: int, names: Iterable[str], users: Iterable[int]) -> list[bytes]:
+        """Each user's keys of these names, user by user."""
+        patterns = [self.user_pattern(partition, name) for name in names]
+        return [pattern % user for user in users for pattern in patterns]
+
+    def bucket_keys(self, partition: int, tables: Iterable[str], keys: Iterable[int]) -> list[bytes]:
+        """For each user's or venue's key, the bucket that it falls in, in each of these tables."""
+        patterns = [self.key(partition, f"{table}:%d").encode() for table in tables]
+        return [pattern % (key % BUCKETS) for key in keys for pattern in patterns]
 
     async def call(self, *command: Any) -> Any:
         with reaching_redis(self.settings):
             return await self.redis.execute_command(*command)
 
-    async def run(self, script: str, partition: int | str, *arguments: Any) -> Any:
-        """Run `lua/SCRIPT.lua`, atomically, on the keys of one partition."""
+    async def run(self, script: str, partition: int | str, *arguments: Any, keys: Iterable[Key] = ()) -> Any:
+        """Run `lua/SCRIPT.lua` atomically. It takes `keys` in order, and must be safe to repeat."""
         if script not in self._scripts:
             self._scripts[script] = self.redis.register_script(_source(script))
+        declared = [*(self.key(partition, name) for name in _FIXED_KEYS), *keys]
         with reaching_redis(self.settings):
-            return await self._scripts[script]([self.key(partition, "")], arguments)
+            return await self._scripts[script](declared, arguments)
 
     async def partitions(self) -> range:
         """Empty until a worker has started."""
@@ -59,7 +76,7 @@ class Store:
     async def claim(self, partitions: int) -> None:
         """Mark an empty store as ours, and refuse one that is laid out in another way."""
         if not await self._stored_partitions():
-            await self.run("claim", SHARED, FORMAT, partitions)
+            await self.run("claim", SHARED, FORMAT, partitions, keys=[self.key(SHARED, "layout")])
         self._partitions = await self._stored_partitions() or partitions
         if self._partitions != partitions:
             raise SojournError(
@@ -68,29 +85,32 @@ class Store:
             )
 
     async def _stored_partitions(self) -> int:
-        stored, partitions = await self.call("HMGET", self.key(SHARED, "layout"), "format", "partitions")
-        if stored and int(stored) != FORMAT:
+        layout = self.key(SHARED, "layout")
+        stored, partitions, migrating = await self.call("HMGET", layout, "format", "partitions", "migrating")
+        check_format(int(stored or FORMAT))
+        if migrating:
             raise SojournError(
-                f"Redis holds state in format {int(stored)}, and this release reads format {FORMAT}: "
-                "upgrade Sojourn, or use another --prefix"
+                "Redis's state is being migrated: wait for the worker, or start one to finish it"
             )
         return int(partitions or 0)
 
 
+def check_format(stored: int) -> None:
+    if stored < FORMAT:
+        raise SojournError("Redis holds state in an older format: start `sojourn worker`, which migrates it")
+    if stored > FORMAT:
+        raise SojournError(
+            f"Redis holds state in format {stored}, and this release reads format {FORMAT}: "
+            "upgrade Sojourn, or use another --prefix"
+        )
+
+
 @asynccontextmanager
 async def open_store(settings: ServiceSettings) -> AsyncIterator[Store]:
-    client = _client(settings.redis)
-    try:
+    async with AsyncExitStack() as stack:
         with reaching_redis(settings):
-            server = await client.info()
-            _check_server(server)
-            if server.get("cluster_enabled"):
-                await client.aclose()
-                client = RedisCluster.from_url(settings.redis, **_OPTIONS)
-                await client.initialize()
+            client = await stack.enter_async_context(open_client(settings.redis))
         yield Store(settings, client)
-    finally:
-        await client.aclose()
 
 
 @contextmanager
@@ -106,27 +126,6 @@ def reaching_redis(settings: ServiceSettings) -> Iterator[None]:
         elif type(error) is ResponseError:
             cause = str(error).split()[0]
         raise Unreachable(f"cannot use Redis at {address} ({cause})") from None
-
-
-def _client(url: str) -> Any:
-    # After a bare /, ? or # the start of a password would pass for the address, which errors name.
-    if re.match(r"rediss?://[^/?#]*([/#][^?]*|\?[^=]*)@", url):
-        raise SojournError("--redis: percent-encode the password")
-    try:
-        client: Any = Redis.from_url(url, **_OPTIONS)
-        client.connection_pool.make_connection()  # which checks the options, and connects to nothing
-    except ValueError:
-        raise SojournError("--redis: expected a URL such as redis://:PASSWORD@HOST:6379") from None
-    except TypeError:
-        raise SojournError("--redis: the URL has an unknown option; those of TLS need rediss://") from None
-    return client
-
-
-def _check_server(server: dict[str, Any]) -> None:
-    if int(str(server["redis_version"]).split(".")[0]) < 7:
-        raise SojournError(f"Redis {server['redis_version']} is too old: Sojourn needs 7.0 or later")
-    if server.get("maxmemory") and server["maxmemory_policy"].startswith("allkeys"):
-        raise SojournError("Redis may evict trajectories: set its maxmemory-policy to noeviction")
 
 
 def _source(script: str) -> str:

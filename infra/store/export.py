@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import msgspec
 import numpy as np
 import polars as pl
 
@@ -10,16 +9,16 @@ from sojourn.infra.ids import Names
 from sojourn.infra.partitioning import partition_of
 from sojourn.infra.records import json_lines
 from sojourn.infra.store.connection import BUCKETS, Store
-from sojourn.infra.store.pages import ROW
+from sojourn.infra.store.pages import ROW, read_heads, read_whole
 from sojourn.infra.store.partitions import Progress, progress
+from sojourn.infra.store.scan import read_hashes
+from sojourn.infra.store.venues import TOTALS
 from sojourn.infra.trace import Trace
 from sojourn.models.arrays import Keys, starts_of
 from sojourn.models.keys import number
 from sojourn.models.trajectories import CHECKIN, Trajectories
 
-# Redis serves nobody else while a script runs, so each one does a few milliseconds of work.
-_USERS_AT_ONCE = 200
-_BUCKETS_AT_ONCE = 32
+_USERS_AT_ONCE = 200  # Redis serves nobody else while a command runs
 
 
 class _Share(NamedTuple):
@@ -59,42 +58,41 @@ async def write_homes(store: Store, seen: list[Progress], users: Keys, records: 
     for partition, read_at in enumerate(seen):
         for start in range(bounds[partition], bounds[partition + 1], _USERS_AT_ONCE):
             part = slice(start, min(start + _USERS_AT_ONCE, bounds[partition + 1]))
+            keys = store.user_keys(partition, ["erased"], users[part].tolist())
             changed += await store.run(
-                "homes", partition, *read_at, users[part].tobytes(), b"\n".join(lines[part])
+                "homes", partition, *read_at, users[part].tobytes(), b"\n".join(lines[part]), keys=keys
             )
     return changed
 
 
 async def _read_share(store: Store, partition: int) -> _Share:
     """Commits only add, so ids that are read last cover the rest. After an erasure, read again."""
+    friend_buckets, venue_buckets = (
+        store.bucket_keys(partition, [table], range(BUCKETS)) for table in ("friends", "venues")
+    )
     while True:
         before = await progress(store, partition)
-        named = await store.call("HGETALL", store.key(partition, "users"))
-        users = np.frombuffer(b"".join(named), np.uint64)
-        order = np.argsort(users)
-        user_ids = pl.Series(list(named.values()), dtype=pl.Binary).cast(pl.String).gather(order)
-        trajectories = await _read_trajectories(store, partition, users[order])
-        friendships, _ = await _read_table(store, partition, "friends")
-        venues, venue_ids = await _read_table(store, partition, "venues")
+        named, user_ids = await read_hashes(store, partition, [store.key(partition, "users")])
+        users, order = np.unique(named, return_index=True)
+        trajectories = await _read_trajectories(store, partition, users.tolist())
+        friendships, _ = await read_hashes(store, partition, friend_buckets)
+        venues, stored = await read_hashes(store, partition, venue_buckets)
         after = await progress(store, partition)
         if after.epoch == before.epoch and after.offset >= before.offset:
-            return _Share(before, users[order], user_ids, trajectories, venues, venue_ids, friendships)
+            venue_ids = _texts([venue[TOTALS.size :] for venue in stored])
+            return _Share(
+                before, users, _texts(user_ids).gather(order), trajectories, venues, venue_ids, friendships
+            )
 
 
-async def _read_trajectories(store: Store, partition: int, users: Keys) -> list[bytes]:
-    return [
-        b"".join(pages)
-        for start in range(0, len(users), _USERS_AT_ONCE)
-        for pages in await store.run(
-            "trajectories", partition, users[start : start + _USERS_AT_ONCE].tobytes()
-        )
-    ]
+async def _read_trajectories(store: Store, partition: int, users: list[int]) -> list[bytes]:
+    trajectories = []
+    for start in range(0, len(users), _USERS_AT_ONCE):
+        some = users[start : start + _USERS_AT_ONCE]
+        for user, (recent, archived) in zip(some, await read_heads(store, partition, some), strict=True):
+            trajectories.append(await read_whole(store, partition, user, recent) if archived else recent)
+    return trajectories
 
 
-async def _read_table(store: Store, partition: int, table: str) -> tuple[Keys, pl.Series]:
-    fields, values = [], []
-    for first in range(0, BUCKETS, _BUCKETS_AT_ONCE):
-        packed, texts = await store.run("scan", partition, table, first, first + _BUCKETS_AT_ONCE - 1)
-        fields.append(packed)
-        values += msgspec.msgpack.decode(texts)
-    return np.frombuffer(b"".join(fields), np.uint64), pl.Series(values, dtype=pl.String)
+def _texts(values: list[bytes]) -> pl.Series:
+    return pl.Series(values, dtype=pl.Binary).cast(pl.String)

@@ -28,7 +28,8 @@ async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:
     """Those of these consecutive pairs that were emitted as gaps."""
     packed, size = pairs.closing.tobytes(), pairs.closing.itemsize
     closings = [packed[start : start + _CLOSING_BYTES] for start in range(0, len(packed), size)]
-    stored = await store.run("gaps", partition, pairs.user.tobytes(), b"".join(closings)) if closings else []
+    keys = store.user_keys(partition, ["gaps"], pairs.user.tolist())
+    stored = await store.run("gaps", partition, b"".join(closings), keys=keys) if closings else []
     kept = np.flatnonzero([bool(value) for value in stored])
     verdicts = np.frombuffer(b"".join(value[: _VERDICT.itemsize] for value in stored), _VERDICT)
     return OpenGaps(

@@ -1,26 +1,26 @@
 """A partition's progress, its commit and its outbox."""
 
 import struct
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from sojourn.infra.store.connection import Store, reaching_redis
+from sojourn.infra.store.connection import Store, check_format, reaching_redis
+from sojourn.infra.store.venues import group_visits
 from sojourn.models.arrays import Keys, Rows
 
-LATEST_ALERTS = 100
-OFFSET = "offset"  # the field of a partition's state
+OFFSET = "position"  # the field of a partition's state
 
 # A gap is stored under its user and the check-in that closes it.
-_GAP_NAME = [("user", "<u8"), ("time", "<i8"), ("venue", "<u8")]
+GAP_NAME = np.dtype([("user", "<u8"), ("time", "<i8"), ("venue", "<u8")])
 VERDICT = [("alert", "u1"), ("probability", "<f4"), ("expected_seconds", "<f4")]
-GAP = np.dtype(_GAP_NAME + VERDICT)
-SPLIT = np.dtype([*_GAP_NAME, ("from", "<u8"), ("to", "<u8")])
-_GAP_NAME_BYTES = np.dtype(_GAP_NAME).itemsize
-_EDIT = struct.Struct("<QBI")
+GAP = np.dtype(GAP_NAME.descr + VERDICT)
+GAP_KEYS = ("gaps", "alerts")  # of a user, as `layout.lua` takes them
+
+_EDIT = struct.Struct("<BQI")
 
 
 class Progress(NamedTuple):
@@ -28,17 +28,19 @@ class Progress(NamedTuple):
     epoch: int  # changes with every erasure
 
 
-class Edit(IntEnum):
-    """A change to one user's trajectory, numbered as in `commit.lua`."""
+class EditKind(IntEnum):
+    """Numbered as in `commit.lua`."""
 
     APPEND = 0
     SET_RECENT = 1
     PUT_PAGE = 2
     DROP_PAGE = 3
-    NAME_USER = 4
+    COUNT_ARCHIVED = 4
+    ADD_USER = 5
 
-    def of(self, user: int, data: bytes) -> bytes:
-        return _EDIT.pack(user, self, len(data)) + data
+
+Edit = tuple[EditKind, int, bytes]  # a change to one user's trajectory
+_EDITED_KEYS = ("recent", "recent", "pages", "pages", "archive", "archive")  # by kind
 
 
 class Letter(NamedTuple):
@@ -52,13 +54,11 @@ class Letter(NamedTuple):
 class Change(NamedTuple):
     """All that a batch does to one partition."""
 
-    edits: Sequence[bytes] = ()
-    visits: Keys = np.empty(0, np.uint64)  # (venue, user) of each new check-in
-    venue_ids: Sequence[str] = ()  # of each of them
-    joined: Keys = np.empty(0, np.uint64)  # (venue, venue) of each new pair
-    split: Rows = np.empty(0, SPLIT)
+    edits: Sequence[Edit] = ()
+    visits: Keys = np.empty((0, 2), np.uint64)  # (venue, user) of each new check-in
+    venue_ids: Mapping[int, str] = {}  # of those venues, at the least
+    split: Rows = np.empty(0, GAP_NAME)
     gaps: Rows = np.empty(0, GAP)
-    gap_records: Sequence[bytes] = ()  # of each of them
     model: str = ""
     friendships: Rows = np.empty(0, np.void)
     letters: Sequence[Letter] = ()
@@ -69,28 +69,38 @@ Outbox = list[tuple[bytes, Letter]]  # each letter with its id
 
 
 async def progress(store: Store, partition: int) -> Progress:
-    stored = await store.call("HMGET", store.key(partition, "state"), OFFSET, "epoch")
-    return Progress(*(int(value or 0) for value in stored))
+    state = store.key(partition, "state")
+    offset, epoch, checkins, stored = await store.call("HMGET", state, OFFSET, "epoch", "checkins", "format")
+    if checkins is not None:  # one node of a cluster may have been restored from an older backup
+        check_format(int(stored or 0))
+    return Progress(int(offset or 0), int(epoch or 0))
 
 
 async def commit(store: Store, partition: int, seen: Progress, offset: int, change: Change) -> Outbox | None:
     """Write the change and move to `offset`. Refused, with None, unless Redis is still where we saw it."""
+    edited = [store.user_pattern(partition, name) for name in _EDITED_KEYS]
+    visits, friendships = group_visits(store, partition, change.visits), change.friendships.tobytes()
+    keys = [
+        *[edited[kind] % user for kind, user, _ in change.edits],
+        *visits.keys,
+        *store.bucket_keys(partition, ["friends"], memoryview(friendships).cast("Q")),
+        *store.user_keys(partition, GAP_KEYS, change.split["user"].tolist() + change.gaps["user"].tolist()),
+    ]
     ids = await store.run(
         "commit",
         partition,
         *seen,
         offset,
-        b"".join(change.edits),
-        change.visits.tobytes(),
-        msgspec.msgpack.encode(change.venue_ids),
-        change.joined.tobytes(),
+        b"".join([_EDIT.pack(kind, user, len(data)) + data for kind, user, data in change.edits]),
+        visits.packed,
+        msgspec.msgpack.encode(list(map(change.venue_ids.__getitem__, visits.venues))),
+        friendships,
         change.split.tobytes(),
         change.gaps.tobytes(),
         change.model,
-        b"".join(_latest_alerts(change)),
-        change.friendships.tobytes(),
         change.mark,
         *(part for letter in change.letters for part in _sealed(letter)),
+        keys=keys,
     )
     return None if ids is None else list(zip(ids, change.letters, strict=True))
 
@@ -112,14 +122,6 @@ async def clear_outbox(store: Store, partition: int, sent: Outbox) -> None:
 
 async def outbox_depth(store: Store, partition: int) -> int:
     return int(await store.call("XLEN", store.key(partition, "outbox")))
-
-
-def _latest_alerts(change: Change) -> Iterable[bytes]:
-    packed = change.gaps.tobytes()
-    for gap in np.flatnonzero(change.gaps["alert"])[-LATEST_ALERTS:].tolist():
-        start = gap * GAP.itemsize
-        alert = packed[start : start + _GAP_NAME_BYTES] + change.gap_records[gap]
-        yield len(alert).to_bytes(4, "little") + alert
 
 
 def _sealed(letter: Letter) -> Sequence[str | bytes]:

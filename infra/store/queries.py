@@ -1,25 +1,25 @@
 """Questions about what is stored, for the HTTP API and `sojourn status`."""
 
 import asyncio
-import struct
 from bisect import bisect_left
 from collections import ChainMap, Counter
 from typing import NamedTuple
 
 import numpy as np
+import polars as pl
 
 from sojourn.infra.ids import Names, Naming, key_of
 from sojourn.infra.partitioning import partition_of
+from sojourn.infra.records import json_lines
+from sojourn.infra.store.alerts import newest_alerts, pairs_closed_by
 from sojourn.infra.store.connection import Store
 from sojourn.infra.store.gaps import OpenGaps, open_among
 from sojourn.infra.store.pages import PAGE_NAME, ROW, page_names, read_pages, read_recent
 from sojourn.infra.store.partitions import outbox_depth
-from sojourn.infra.store.venues import naming, read_venue_ids, unknown_to
-from sojourn.models.arrays import Keys, Rows
+from sojourn.infra.store.venues import TOTALS, naming, no_names, read_venue_ids, unknown_to
+from sojourn.models.arrays import Keys, Rows, joined
 from sojourn.models.findings import Pairs
 from sojourn.models.trajectories import CHECKIN
-
-_LISTED_ALERT = struct.Struct("<QqQ")  # user, closing time and closing venue; the record follows
 
 
 class Window(NamedTuple):
@@ -94,20 +94,23 @@ async def venue_naming(store: Store, user_id: str, venues: Keys, known: Names) -
 
 
 async def venue_counts(store: Store, venue_id: str) -> VenueCounts:
-    venue = key_of(venue_id).to_bytes(8, "little")
-    shares = await asyncio.gather(
-        *(store.run("venue_counts", each, venue) for each in await store.partitions())
-    )
+    venue = key_of(venue_id)
+
+    async def share(partition: int) -> tuple[int, ...]:
+        [bucket] = store.bucket_keys(partition, ["venues"], [venue])
+        stored = await store.call("HGET", bucket, venue.to_bytes(8, "little"))
+        return TOTALS.unpack_from(stored) if stored else (0, 0)
+
+    shares = await asyncio.gather(*map(share, await store.partitions()))
     return VenueCounts(*map(sum, zip((0, 0), *shares, strict=True)))
 
 
 async def totals(store: Store) -> Totals:
     async def share(partition: int) -> Totals:
-        checkins, alerts = await store.call("HMGET", store.key(partition, "state"), "checkins", "alerts")
+        checkins = await store.call("HGET", store.key(partition, "state"), "checkins")
         users, homes = [await store.call("HLEN", store.key(partition, name)) for name in ("users", "homes")]
-        return Totals(
-            int(checkins or 0), users, int(alerts or 0), homes, await outbox_depth(store, partition)
-        )
+        alerts = await store.call("ZCARD", store.key(partition, "alerts"))
+        return Totals(int(checkins or 0), users, alerts, homes, await outbox_depth(store, partition))
 
     shares = await asyncio.gather(*map(share, await store.partitions()))
     return Totals(*map(sum, zip((0, 0, 0, 0, 0), *shares, strict=True)))
@@ -122,14 +125,26 @@ async def alerts_per_hour(store: Store) -> dict[int, int]:
     return dict(sorted(hours.items()))
 
 
-async def latest_alerts(store: Store, limit: int) -> list[bytes]:
-    """Gap records as JSON, newest first."""
-    lists = await asyncio.gather(
-        *(store.call("LRANGE", store.key(each, "latest"), 0, limit - 1) for each in await store.partitions())
-    )
-    alerts = [alert for listed in lists for alert in listed]
-    alerts.sort(key=lambda alert: _LISTED_ALERT.unpack_from(alert)[1], reverse=True)
-    return [alert[_LISTED_ALERT.size :] for alert in alerts[:limit]]
+async def latest_alerts(store: Store, limit: int, user_id: str | None = None) -> list[bytes]:
+    """The open alerts that closed last, of all users or of one: gap records as JSON, newest first."""
+    alerts = await newest_alerts(store, limit, None if user_id is None else key_of(user_id))
+    places = partition_of(alerts["user"], len(await store.partitions()))
+
+    async def share(partition: int) -> OpenGaps:
+        pairs = await pairs_closed_by(store, partition, alerts[places == partition])
+        return await open_among(store, partition, pairs)
+
+    partitions = sorted({*places.tolist()})
+    shares = await asyncio.gather(*map(share, partitions))
+    if not shares:
+        return []
+    pairs, verdicts = joined([each.pairs for each in shares]), joined([each.verdicts for each in shares])
+    ends = [{*each.pairs.opening["venue"].tolist(), *each.pairs.closing["venue"].tolist()} for each in shares]
+    venues = naming(no_names(), await read_venue_ids(store, dict(zip(partitions, ends, strict=True))))
+    users = pl.Series(await user_ids(store, pairs.user), dtype=pl.String)
+    gaps = OpenGaps(pairs, verdicts, [model for each in shares for model in each.models])
+    records = gaps.records(lambda _: users, venues)[np.argsort(-pairs.closing["time"], kind="stable")]
+    return json_lines(records.filter("alert", pl.col("user_id").is_not_null()))  # unless changed meanwhile
 
 
 def _last_pages(names: list[bytes], rows: int) -> list[bytes]:

@@ -1,17 +1,45 @@
-"""The way back from venue keys to ids. A partition knows the venues that its users have visited."""
+"""Venues: their counts, and the way back from keys to ids. A partition knows those of its own users."""
 
 import asyncio
+import struct
 from collections.abc import Collection, Mapping
 from functools import cache
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
 
 from sojourn.infra.ids import Names, Naming
-from sojourn.infra.store.connection import Store
+from sojourn.infra.store.connection import BUCKETS, Store
 from sojourn.models.arrays import Keys, distinct
 from sojourn.models.keys import ABSENT, find_all, number
+
+TOTALS = struct.Struct("<II")  # a venue's check-ins and visitors, which its id follows
+_BUCKET_BITS = BUCKETS.bit_length() - 1
+
+
+class GroupedVisits(NamedTuple):
+    """What `count_visits` in `layout.lua` takes."""
+
+    packed: bytes
+    venues: list[int]  # each once, in the same order
+    keys: list[bytes]
+
+
+def group_visits(store: Store, partition: int, visits: Keys) -> GroupedVisits:
+    """Order (venue, user) rows by bucket and venue, so that a script opens each of those once."""
+    venues = visits[:, 0]
+    visits = visits.take(np.argsort(venues << (64 - _BUCKET_BITS) | venues >> _BUCKET_BITS), axis=0)
+    venues = _once_each(visits[:, 0])
+    keys = store.bucket_keys(partition, ("visits", "venues"), _once_each(venues % BUCKETS).tolist())
+    return GroupedVisits(visits.tobytes(), venues.tolist(), keys)
+
+
+def _once_each(grouped: Keys) -> Keys:
+    first = np.ones(len(grouped), np.bool_)
+    first[1:] = grouped[1:] != grouped[:-1]
+    return grouped[first]
 
 
 @cache
@@ -27,7 +55,8 @@ async def read_venue_ids(store: Store, wanted: Mapping[int, Collection[int]]) ->
     """The ids of the venues that are wanted from each partition."""
 
     async def read(partition: int, venues: Collection[int]) -> dict[int, str]:
-        packed = await store.run("venue_ids", partition, np.fromiter(venues, np.uint64).tobytes())
+        keys = store.bucket_keys(partition, ["venues"], venues)
+        packed = await store.run("venue_ids", partition, np.fromiter(venues, np.uint64).tobytes(), keys=keys)
         return dict(zip(venues, msgspec.msgpack.decode(packed), strict=True))
 
     found = await asyncio.gather(*(read(partition, venues) for partition, venues in wanted.items() if venues))

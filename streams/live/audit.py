@@ -170,6 +170,6 @@ def _changes(told: Sequence[_Told], previous: Sequence[tuple[int, int] | None]) 
             retractions.user_ids.append(one.gap.user_id)
             retractions.records.append(one.record.replace(b'"status":"open"', b'"status":"retracted"'))
     for model, gaps in standing.items():
-        yield Change(gaps=_rows(gaps), gap_records=[one.record for one in gaps], model=model)
+        yield Change(gaps=_rows(gaps), model=model)
     if retractions.records:
         yield Change(letters=[retractions])

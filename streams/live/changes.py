@@ -1,7 +1,7 @@
 """Turns a step of the engine into what each partition must store and publish."""
 
 from collections.abc import Callable
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +11,7 @@ from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.partitioning import partition_of
 from sojourn.infra.records import finding_records, json_lines
 from sojourn.infra.store.gaps import OpenGaps
-from sojourn.infra.store.partitions import GAP, SPLIT, Change, Letter
+from sojourn.infra.store.partitions import GAP, GAP_NAME, Change, Edit, Letter
 from sojourn.models.arrays import Keys, Rows
 from sojourn.models.findings import Findings, Pairs
 from sojourn.streams.engine import Step
@@ -61,7 +61,7 @@ def slices(users: Keys, partitions: int) -> list[slice]:
 
 def divide(
     step: Step,
-    edits: list[bytes],
+    edits: list[list[Edit]],
     venue_ids: dict[int, str],
     outputs: Outputs,
     friendships: Rows,
@@ -70,15 +70,9 @@ def divide(
     """Gives each partition's share. Users ascend in most of what a step holds, so a share is a slice."""
     merged = step.trajectories
     visitors, venues = merged.users[merged.users_of(step.added)], merged.checkins["venue"][step.added]
-    visits, visited_ids = (
-        np.column_stack([venues, visitors]),
-        list(map(venue_ids.__getitem__, venues.tolist())),
-    )
-    joined = np.column_stack([step.joined.opening["venue"], step.joined.closing["venue"]])
-    split = _named_after(step.split, SPLIT)
-    split["from"], split["to"] = step.split.opening["venue"], step.split.closing["venue"]
-    of_users, of_visits, of_joined, of_split = (
-        slices(users, partitions) for users in (merged.users, visitors, step.joined.user, step.split.user)
+    visits, split = np.column_stack([venues, visitors]), _named_after(step.split, GAP_NAME)
+    of_users, of_visits, of_split = (
+        slices(users, partitions) for users in (merged.users, visitors, step.split.user)
     )
     gap_places, friend_places = (
         partition_of(rows["user"], partitions) for rows in (outputs.stored, friendships)
@@ -89,13 +83,11 @@ def divide(
         user_ids, gaps, predictions = (_pick(column, mine.tolist()) for column in outputs[1:])
         letters = [Letter(Topic.GAPS, user_ids, gaps), Letter(Topic.PREDICTIONS, user_ids, predictions)]
         return Change(
-            edits=edits[of_users[partition]],
+            edits=list(chain.from_iterable(edits[of_users[partition]])),
             visits=visits[of_visits[partition]],
-            venue_ids=visited_ids[of_visits[partition]],
-            joined=joined[of_joined[partition]],
+            venue_ids=venue_ids,
             split=split[of_split[partition]],
             gaps=outputs.stored.take(mine),
-            gap_records=gaps,
             model=step.findings.models[0] if gaps else "",
             friendships=friendships.compress(friend_places == partition),
             letters=letters if gaps else [],

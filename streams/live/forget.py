@@ -29,13 +29,13 @@ async def forget(store: Store, producer: Producer, user_id: str) -> int:
 
     The request goes to Kafka first: if we fail after that, the workers finish the job.
     """
-    user, last = key_of(user_id), (await trajectory(store, user_id, 1)).checkins
-    through = max([int(time.time()), *last["time"].tolist()])  # a phone's clock may run ahead
+    user, stored = key_of(user_id), await trajectory(store, user_id, 1)
+    through = max([int(time.time()), *stored.checkins["time"].tolist()])  # a phone's clock may run ahead
     await announce(producer, user, through)
-    # Any partition may hold a friendship of theirs.
-    erased = [await erase(store, each, [(user, through)], forget=True) for each in await store.partitions()]
+    for partition in await store.partitions():  # any may hold a friendship of theirs
+        await erase(store, partition, [(user, through)], forget=True)
     await producer.send(Topic.HOMES, await store.partition_of(user), [user_id.encode()], [None])
-    return sum(erased)
+    return stored.total
 
 
 async def obey(store: Store, forgotten: Forgotten, partitions: Collection[int]) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 from sojourn.infra.partitioning import partition_of
 from sojourn.infra.store.connection import Store
 from sojourn.infra.store.pages import ROW, pages_around, read_recent, rewrite
-from sojourn.infra.store.partitions import Edit
+from sojourn.infra.store.partitions import Edit, EditKind
 from sojourn.models.arrays import Ints, starts_of
 from sojourn.models.trajectories import CHECKIN, HISTORY, Trajectories
 from sojourn.streams.engine import Step
@@ -41,7 +41,9 @@ async def load_known(store: Store, cache: Cache, arrivals: Trajectories) -> Know
     return Known(trajectories, recent, pages)
 
 
-def edit_trajectories(known: Known, step: Step, user_ids: dict[int, str]) -> tuple[list[bytes], list[bytes]]:
+def edit_trajectories(
+    known: Known, step: Step, user_ids: dict[int, str]
+) -> tuple[list[list[Edit]], list[bytes]]:
     """For each user, the edits that store their new check-ins, and their recent ones afterwards."""
     merged, added = step.trajectories, step.added
     bounds = np.searchsorted(added, merged.starts)
@@ -54,10 +56,10 @@ def edit_trajectories(known: Known, step: Step, user_ids: dict[int, str]) -> tup
     for user, (key, recent, simple) in enumerate(
         zip(merged.users.tolist(), known.recent, appended.tolist(), strict=True)
     ):
-        edit = b"" if recent else Edit.NAME_USER.of(key, user_ids[key].encode())
+        edit: list[Edit] = [] if recent else [(EditKind.ADD_USER, key, user_ids[key].encode())]
         if simple:
             if rows := new_rows[cuts[user] : cuts[user + 1]]:
-                edit += Edit.APPEND.of(key, rows)
+                edit.append((EditKind.APPEND, key, rows))
                 recent += rows
         else:
             start, end = merged.starts[user : user + 2]
@@ -65,7 +67,7 @@ def edit_trajectories(known: Known, step: Step, user_ids: dict[int, str]) -> tup
             changes, recent = rewrite(
                 key, pages, merged.checkins[start:end], added[bounds[user] : bounds[user + 1]] - start
             )
-            edit += b"".join(changes)
+            edit += changes
         edits.append(edit)
         recents.append(recent)
     return edits, recents

@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+import logging
 from typing import NamedTuple
 
 import polars as pl
@@ -10,10 +11,12 @@ from sojourn.infra.arrays import dump_arrays, load_arrays
 from sojourn.infra.ids import Names
 from sojourn.infra.settings import MethodName
 from sojourn.infra.store.connection import Store
-from sojourn.infra.store.snapshots import SnapshotInfo, download, snapshot_info
+from sojourn.infra.store.snapshots import FILES, Damaged, SnapshotInfo, discard, download, snapshot_info
 from sojourn.infra.store.venues import no_names
 from sojourn.streams.live.recipe import recipe_of
 from sojourn.streams.snapshot import Snapshot, first_snapshot
+
+log = logging.getLogger(__name__)
 
 
 class Published(NamedTuple):
@@ -33,7 +36,7 @@ def files_of(snapshot: Snapshot, venues: Names) -> dict[str, bytes]:
 
 
 def opens(info: SnapshotInfo, method: MethodName) -> bool:
-    return info.method == method and info.recipe.layout == recipe_of(method).layout
+    return bool(info.files) and info.method == method and info.recipe.layout == recipe_of(method).layout
 
 
 async def latest(store: Store, current: Published) -> Published:
@@ -41,8 +44,11 @@ async def latest(store: Store, current: Published) -> Published:
     info = await snapshot_info(store)
     if info is None or info == current.info or not opens(info, current.snapshot.method):
         return current
-    model_file, venues_file = [await download(store, info, name) for name in ("model", "venues")]
-    if model_file is None or venues_file is None:
+    try:
+        model_file, venues_file = [await download(store, info, name) for name in FILES]
+    except Damaged:
+        if await discard(store, info):
+            log.warning("the snapshot %s is damaged; a refit will replace it", info.name)
         return current
     model = await asyncio.to_thread(load_arrays, type(current.snapshot.model), model_file)
     ids = await asyncio.to_thread(pl.read_ipc, venues_file)

@@ -37,7 +37,7 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
     homes = estimate_homes(survey, method)
     snapshot = refit(await _starting_point(store, method), survey, homes)
 
-    await snapshots.upload(store, lease, files_of(snapshot, trace.venues))
+    files = await snapshots.upload(store, lease, files_of(snapshot, trace.venues))
     await snapshots.check_lease(store, lease)
     # Homes go first: once the snapshot is there, no other refit is due for this data.
     changed = await write_homes(
@@ -53,6 +53,7 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
         venues=len(survey.census.venues),
         scattered_ids=survey.census.venue_table.scattered_ids(),
         progress=progress,
+        files=files,
     )
     await snapshots.publish(store, info)
     return f"published {info.name} in {info.seconds:.1f} s; {changed} of {len(homes.user)} homes changed"

@@ -81,6 +81,8 @@ class Refits:
         rested = time.time() >= (info.published if info else self._started) + self._settings.refit_seconds
         if info is None:
             return rested and (await totals(self._store)).checkins > 0
+        if not info.files:
+            return True  # it was discarded
         now = await together(progress(self._store, partition) for partition in await self._store.partitions())
         if [each.epoch for each in now] != [each.epoch for each in info.progress]:
             return True  # it holds check-ins that have been erased

@@ -9,6 +9,7 @@ import sys
 import threading
 from collections.abc import Coroutine
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from sojourn.infra.errors import SojournError, Unreachable
@@ -17,6 +18,8 @@ from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import EngineSettings, ServiceSettings, WebhookSettings, WorkerSettings
 from sojourn.infra.store.connection import Store, open_store
+from sojourn.infra.store.method import hold_method
+from sojourn.infra.store.migration import migrate
 from sojourn.streams.live import metrics
 from sojourn.streams.live.agent import Agent
 from sojourn.streams.live.faust_app import run_faust
@@ -45,6 +48,7 @@ async def run_worker(
         open_producer(services) as producer,
         open_reader(services) as reader,
     ):
+        await migrate(store)
         partitions = await _prepare(store)
         health = Health(
             [part for part in PARTS if part != "webhooks" or webhook.webhook_url], settings.stall_seconds
@@ -55,12 +59,15 @@ async def run_worker(
         await adopt_snapshot(processor, engine)
         warm_up(processor.published, engine)
         _tune_interpreter()
+        hold = partial(hold_method, store, engine.method, settings.session_seconds)
+        await hold()
 
         agent = Agent(processor, reader, settings, health)
         parts = [
             run_faust(agent, services, settings),
             agent.keep_up(),
             follow_snapshots(processor, engine),
+            poll(settings.session_seconds / 4, hold),
             Refits(store, engine, settings).run(),
             poll(_SHARE_SECONDS, lambda: health.share(store)),
         ]

@@ -1,3 +1,4 @@
 #!lua
-redis.call('HSETNX', BASE .. 'layout', 'format', ARGV[1])
-redis.call('HSETNX', BASE .. 'layout', 'partitions', ARGV[2])
+local layout = next_key()
+call('HSETNX', layout, 'format', ARGV[1])
+call('HSETNX', layout, 'partitions', ARGV[2])

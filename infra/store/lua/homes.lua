@@ -12,7 +12,7 @@ call('HSET', STATE, 'homes_offset', ARGV[1])
 local next_record, user_ids, changed = records:gmatch('[^\n]+'), {}, {}
 for _, user in entries(users, 8) do
   local record, user_id = next_record(), call('HGET', USERS, user)
-  local erased_since = tonumber(call('GET', user_key('erased', user)) or 0) > epoch
+  local erased_since = tonumber(call('GET', next_key()) or 0) > epoch
   if user_id and not erased_since and estimate(record) ~= estimate(call('HGET', HOMES, user)) then
     call('HSET', HOMES, user, record)
     table.insert(user_ids, user_id)

@@ -17,12 +17,12 @@ def strike(owner, name, *, after, number=signal.SIGKILL, when=lambda *_: True):
     """Signal this process, once, before or after a call."""
     original, struck = getattr(owner, name), []
 
-    async def wrapper(*arguments):
+    async def wrapper(*arguments, **options):
         due = not struck and when(*arguments)
         struck.extend([True] * bool(due))
         if due and not after:
             os.kill(os.getpid(), number)
-        result = await original(*arguments)
+        result = await original(*arguments, **options)
         if due and after:
             os.kill(os.getpid(), number)
         return result
@@ -54,6 +54,10 @@ def die_between_gaps_and_predictions():
 
 def die_before_clearing_the_outbox():
     strike(partitions, "clear_outbox", after=False)
+
+
+def die_in_the_migration():
+    strike(connection.Store, "run", after=True, when=lambda *arguments: "total_venues" in arguments)
 
 
 def freeze_before_commit():

@@ -45,7 +45,7 @@ def test_a_forgotten_user_stays_forgotten_through_repeats_restores_and_rebuilds(
     worker = live.start_worker(refit_seconds=3600).ready()
     assert marks_in_the_snapshot(live) == 2  # their key, and the id of their flat
     assert live.homes()[USER]
-    assert {name.split(b":")[2] for name in traces_of_the_user(live)} >= {b"archive", b"friends", b"homes"}
+    assert {name.split(b":")[2] for name in traces_of_the_user(live)} >= {b"pages", b"friends", b"homes"}
     live.redis.save()
     gaps_told = sum(record.key == USER.encode() for record in live.records(Topic.GAPS))
 

@@ -157,7 +157,7 @@ def test_a_full_redis_is_an_outage_with_no_half_written_batch(live):
     state = live.state()
     assert 0 < state.checkins < len(live.sent)
     assert state.checkins == sum(map(len, state.trajectories.values())) == state.visits.total()
-    assert len(state.gaps) == state.transitions.total() == state.checkins - len(state.trajectories)
+    assert len(state.gaps) == state.checkins - len(state.trajectories)
 
     live.redis.config_set("maxmemory", 0)
     assert live.verdict() == FLAWLESS
@@ -176,7 +176,7 @@ def test_a_worker_refuses_another_partition_count_or_format(live):
     administer(live, "create_partitions", {live.settings.topic(Topic.BY_USER): NewPartitions(5)})
     assert "by-user has 5: start afresh under a new --prefix" in refusal(partitions=None)
     live.redis.hset(f"{live.prefix}:{{shared}}:layout", "format", 99)
-    assert "format 99, and this release reads format 1: upgrade" in refusal()
+    assert "format 99, and this release reads format 2: upgrade" in refusal()
 
 
 def test_a_first_worker_refuses_topics_that_were_made_with_another_partition_count(live):
@@ -186,8 +186,9 @@ def test_a_first_worker_refuses_topics_that_were_made_with_another_partition_cou
     assert "by-user has 4 partitions, not 6: drop --partitions" in worker.log()
 
 
-def test_a_redis_that_would_evict_is_refused(live):
-    live.redis.config_set("maxmemory", "1gb", "maxmemory-policy", "allkeys-lru")
+@pytest.mark.parametrize("policy", ["allkeys-lru", "volatile-lru"])
+def test_a_redis_that_would_evict_is_refused(live, policy):
+    live.redis.config_set("maxmemory", "1gb", "maxmemory-policy", policy)
     assert "noeviction" in live.run("status").stderr
 
 

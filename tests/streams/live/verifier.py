@@ -19,7 +19,7 @@ class State(NamedTuple):
 
     trajectories: dict
     visits: Counter  # by (venue, user)
-    transitions: Counter  # by (venue, venue)
+    venues: Counter  # by (venue, "checkins" or "visitors")
     gaps: set  # of (user, closing check-in)
     checkins: int
 
@@ -47,10 +47,14 @@ def expected_state(sent):
     for user, time, venue in sent:
         distinct[key(user)].add((time, key(venue)))
     trajectories = {user: sorted(checkins) for user, checkins in distinct.items()}
+    visits = Counter((venue, user) for user, checkins in trajectories.items() for _, venue in checkins)
+    venues = Counter()
+    for (venue, _), count in visits.items():
+        venues.update({(venue, "checkins"): count, (venue, "visitors"): 1})
     return State(
         trajectories,
-        Counter((venue, user) for user, checkins in trajectories.items() for _, venue in checkins),
-        Counter((a[1], b[1]) for checkins in trajectories.values() for a, b in pairwise(checkins)),
+        visits,
+        venues,
         {(user, closing) for user, checkins in trajectories.items() for closing in checkins[1:]},
         sum(map(len, trajectories.values())),
     )
@@ -70,21 +74,22 @@ def stored_state(redis, prefix):
     def user_in(name):
         return int(name[-16:], 16)
 
-    def counts(kind):
-        total = Counter()
-        for _, bucket in read("hgetall", kind):
-            for field, count in bucket.items():
-                total[struct.unpack("<QQ", field)] += int(count)
-        return total
+    visits, venues = Counter(), Counter()
+    for _, bucket in read("hgetall", "visits"):
+        visits.update({struct.unpack("<QQ", field): int(count) for field, count in bucket.items()})
+    for _, bucket in read("hgetall", "venues"):
+        for field, value in bucket.items():
+            venue, checkins, visitors = struct.unpack_from("<QII", field + value)
+            venues.update({(venue, "checkins"): checkins, (venue, "visitors"): visitors})
 
     packed = {
-        user_in(name): b"".join(map(pages.get, sorted(pages))) for name, pages in read("hgetall", "archive")
+        user_in(name): b"".join(map(pages.get, sorted(pages))) for name, pages in read("hgetall", "pages")
     }
     packed |= {user_in(name): packed.get(user_in(name), b"") + rows for name, rows in read("get", "recent")}
     return State(
         {user: list(struct.iter_unpack("<qQ13x", rows)) for user, rows in packed.items()},
-        counts("visits"),
-        counts("transitions"),
+        visits,
+        venues,
         {(user_in(name), struct.unpack("<qQ", gap)) for name, gaps in read("hkeys", "gaps") for gap in gaps},
         sum(int(state.get(b"checkins", 0)) for _, state in read("hgetall", "state")),
     )
@@ -104,7 +109,7 @@ def verify(sent, stored, gap_values, prediction_values, all_gaps):
         Counter((user, *checkin) for user, checkins in state.trajectories.items() for checkin in checkins)
         for state in (expected, stored)
     ]
-    for wanted, found in (rows, (expected.visits, stored.visits), (expected.transitions, stored.transitions)):
+    for wanted, found in (rows, (expected.visits, stored.visits), (expected.venues, stored.venues)):
         lost, twice = max(lost, (wanted - found).total()), max(twice, (found - wanted).total())
 
     pairs = {(user, b): a for user, checkins in expected.trajectories.items() for a, b in pairwise(checkins)}
