@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from sojourn.models.arrays import Floats, Ints
+from sojourn.models.arrays import Bools, Floats, Ints
 from sojourn.models.keys import number
 from sojourn.models.trajectories import DAY
 
@@ -34,6 +34,20 @@ def utc_offsets(checkins: pl.DataFrame) -> Ints:
     if given.null_count() == len(given):
         return offsets
     return given.fill_null(pl.Series(offsets)).to_numpy()
+
+
+def to_utc(readings: Floats, chosen: Bools, zone: str, lat: Floats, lon: Floats, stated: Floats) -> Floats:
+    """The times, with each chosen one taken as a reading of the clock in this zone.
+
+    The zone "local" is a row's `stated` offset, else that of its position.
+    """
+    clock, times = readings[chosen].astype(np.int64), readings.copy()
+    if zone.casefold() == "local":
+        found = wall_clock_offsets(zones_at(lat[chosen], lon[chosen]), clock)
+        times[chosen] -= 60.0 * np.where(np.isfinite(stated[chosen]), stated[chosen], found)
+    else:
+        times[chosen] -= 60.0 * wall_clock_offsets(Zones([zone], np.zeros_like(clock)), clock)
+    return times
 
 
 def wall_clock_offsets(zones: Zones, readings: Ints) -> Ints:

@@ -126,8 +126,20 @@ class InputFlags(Struct, frozen=True, kw_only=True):
         Meta(description="of times with no zone: a name such as Asia/Tokyo, or 'local' (default: UTC)"),
     ] = None
     date_order: Annotated[DateOrder, Meta(description="of dates such as 03/04/2012")] = "auto"
+    user: Annotated[str | None, Meta(description="the user id for a file of one person, which has none")] = (
+        None
+    )
+    encoding: Annotated[
+        str | None, Meta(description="of text files, such as shift_jis (default: Unicode or Western)")
+    ] = None
 
     def __post_init__(self) -> None:
+        try:
+            "a".encode(self.encoding or "ascii")
+        except (LookupError, ValueError):
+            raise SojournError("--encoding: expected a name such as utf-8, cp1251 or shift_jis") from None
+        if self.user is not None and not (self.user.isprintable() and 0 < len(self.user.encode()) <= 256):
+            raise SojournError("--user: expected an id of 1 to 256 bytes")
         if self.timezone and self.timezone.casefold() not in ("local", "utc"):
             from zoneinfo import available_timezones
 

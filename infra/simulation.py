@@ -60,6 +60,8 @@ class Simulation(NamedTuple):
             "venue_id": _ids("v", venue),
             "category": pl.Series([kind.category for kind in KINDS]).gather(venues.kind[venue]),
             "utc_offset_minutes": CITIES["offset"][venues.city][venue],
+            "left_at": None,
+            "venue_name": None,
         }
         return pl.DataFrame(columns, CHECKIN_SCHEMA)
 
@@ -78,6 +80,7 @@ def write_csv(frame: pl.DataFrame, path: Path) -> None:
     A file of that name may hold real check-ins, so it is never replaced.
     """
     if "time" in frame.columns:
+        frame = frame.drop("left_at", "venue_name", strict=False)  # the simulation has neither
         frame = frame.with_columns(pl.from_epoch("time")).rename({"time": "timestamp"})
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

@@ -13,7 +13,7 @@ from sojourn.models.geo import E7
 from sojourn.models.roles import role_of
 from sojourn.models.trajectories import CHECKIN, Trajectories, collect
 
-# Every reader gives these columns, with nulls in the last two only.
+# Every reader gives these columns, with nulls in the last four only.
 CHECKIN_SCHEMA = pl.Schema(
     {
         "user_id": pl.String(),
@@ -23,6 +23,8 @@ CHECKIN_SCHEMA = pl.Schema(
         "venue_id": pl.String(),
         "category": pl.String(),
         "utc_offset_minutes": pl.Int16(),
+        "left_at": pl.Int64(),
+        "venue_name": pl.String(),
     }
 )
 FRIENDSHIP_SCHEMA = pl.Schema({"user_id": pl.String(), "friend_id": pl.String()})

@@ -36,6 +36,8 @@ class Options(TypedDict, total=False):
     columns: dict[str, str]
     timezone: str | None
     date_order: DateOrder
+    user: str | None
+    encoding: str | None
     method: MethodName
 
 
@@ -113,6 +115,8 @@ def _prepare(checkins: Any, options: dict[str, Any], allowed: frozenset[str]) ->
         warnings.warn(
             f"{counted(len(loaded.rejected), 'row')} rejected, first {source}: {reason}", stacklevel=3
         )
+    for warning in loaded.warnings:
+        warnings.warn(warning, stacklevel=3)
     return Replay(loaded.trace, engine), loaded
 
 

@@ -26,7 +26,7 @@ def shared(relative):
 
 def trace_of(rows, friends=()):
     """Rows are (user, seconds, lat, lon, venue), then optionally the category and the UTC offset."""
-    padded = [(*row, None, None)[:7] for row in rows]
+    padded = [(*row, *[None] * (len(CHECKIN_SCHEMA) - len(row))) for row in rows]
     return build_trace(
         pl.DataFrame(padded, CHECKIN_SCHEMA, orient="row"),
         pl.DataFrame(list(friends), FRIENDSHIP_SCHEMA, orient="row"),

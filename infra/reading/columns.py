@@ -1,10 +1,13 @@
-"""Which column holds which field: by its name, or by its place in the layouts that have no header."""
+"""Which column holds which field: by its name or path, or by its place in a layout that has no header."""
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
+
+import polars as pl
 
 from sojourn.infra.errors import SojournError
+from sojourn.infra.reading.exports import known_export
 from sojourn.infra.wording import counted
 
 # Names without case, spaces or punctuation, the likeliest first.
@@ -13,19 +16,22 @@ _VENUE = "venueid poiid placeid locid locationid spotid businessid poi venue pla
 _TIME = (
     "timestamp datetime checkintime checkintimestamp checkindatetime checkedinat time startedat trackedat"
     " starttime eventtime visittime visitedat unixtime unixtimestamp epoch epochseconds epochms"
-    " timestampms ts createdat checkindate date day"
+    " timestampms ts tst timearrived arrivedat createdat checkindate date day"
 )
+_LEFT = "leftat finishedat checkout checkouttime checkedoutat endedat endtime departedat timedeparted"
 _DATES = ("checkindate", "date", "day")
 _SINCE_1970 = ("unixtime", "unixtimestamp", "epochseconds", "epochms")  # a bare epoch may be a count
 _POSITION = {
     "lat": "geometrylat lat latitude venuelat poilat locationlat locationlatitude venuelocationlat y",
     "lon": "geometrylon lon lng longitude long venuelon venuelng poilon locationlon locationlng"
     " locationlongitude venuelocationlng x",
-    "point": "geom geometry wkt point",
+    "point": "geom geometry wkt point thegeom wkbgeometry geog",
 }
 _CATEGORY = (
     "category venuecategory venuecategoryname categoryname poicategory poicatname spotcateg catname cat"
+    " venuecategories0name categories0name placecategories0name"
 )
+_NAME = "venuename placename poiname locationname spotname"
 _OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset"
 _ZONE_WORDS = re.compile("utc|gmt|local")
 _OTHER_ZONE = re.compile(
@@ -35,8 +41,11 @@ _OTHER_ZONE = re.compile(
     re.IGNORECASE,
 )
 # A unit, or a zone other than UTC, in brackets after the name.
+_UNITS = r"(?:in)?(?:ms|s|secs?|seconds|mins?|minutes|h|hrs?|hours)$"
 _BRACKETS = r"(?<=.)[(\[](?!(?:utc|gmt)[)\]]|local).*?[)\]]"
 PLACE_FIELDS = tuple(_POSITION)
+# A check-in is whole without these, so a fault in one neither rejects it nor stops the run.
+EXTRA_FIELDS = ("left_at", "duration", "venue_name")
 
 
 class Kind(NamedTuple):
@@ -44,7 +53,6 @@ class Kind(NamedTuple):
 
     names: Mapping[str, str]  # each field's usual names
     layouts: Mapping[int, str]  # without a header, the fields of a file with so many columns
-    required: tuple[str, ...]
 
 
 CHECKINS = Kind(
@@ -56,6 +64,9 @@ CHECKINS = Kind(
         **_POSITION,
         "category": _CATEGORY,
         "utc_offset_minutes": _OFFSET,
+        "left_at": _LEFT,
+        "duration": "duration stayduration visitduration dwelltime dwell",
+        "venue_name": _NAME,
     },
     {
         3: "user_id venue_id timestamp",  # Liu et al. 2017
@@ -65,12 +76,10 @@ CHECKINS = Kind(
         7: "user_id timestamp lat lon venue_id category utc_offset_minutes",
         8: "user_id venue_id - category lat lon utc_offset_minutes timestamp",  # Foursquare, TSMC 2014
     },
-    ("user_id", "timestamp"),
 )
 VENUES = Kind(
-    {"venue_id": f"{_VENUE} id", **_POSITION, "category": _CATEGORY},
+    {"venue_id": f"{_VENUE} id", **_POSITION, "category": _CATEGORY, "venue_name": f"{_NAME} name"},
     {3: "venue_id lat lon", 4: "venue_id lat lon category", 5: "venue_id lat lon category -"},
-    ("venue_id", "lat", "lon"),
 )
 HOMES = Kind(
     {
@@ -80,7 +89,6 @@ HOMES = Kind(
         "lon": f"homelon homelng homelongitude {_POSITION['lon']}",
     },
     {3: "user_id lat lon"},
-    ("user_id", "lat", "lon"),
 )
 FRIENDSHIPS = Kind(
     {
@@ -88,11 +96,51 @@ FRIENDSHIPS = Kind(
         "friend_id": "friendid friend seconduserid userid2 user2id user2 uid2 userb target dst to tonodeid",
     },
     {2: "user_id friend_id", 3: "user_id friend_id -"},
-    ("user_id", "friend_id"),
 )
 _KINDS = (CHECKINS, VENUES, HOMES, FRIENDSHIPS)
 _FIELDS = list(dict.fromkeys(field for kind in _KINDS for field in kind.names))
 _KNOWN = {name for kind in _KINDS for names in kind.names.values() for name in names.split()}
+
+
+class Columns(NamedTuple):
+    """Where the fields are among a table's columns."""
+
+    places: dict[str, int]
+    names: Sequence[str]
+    has_header: bool
+    tidy: list[pl.Expr]  # to apply to the cells of a known export
+
+    def name(self, field: str) -> str:
+        return self.names[self.places[field]] if field in self.places else ""
+
+    def other_times(self) -> list[str]:
+        """The unused columns that are named as times or dates are."""
+        others = (name for column, name in enumerate(self.names) if column not in self.places.values())
+        return [name for name in others if _rank(name, _TIME.split(), "timestamp")]
+
+    def require(self, *fields: str, advice: str = "") -> None:
+        present = {*self.places, *(("lat", "lon") if "point" in self.places else ())}
+        if not self.names:
+            raise SojournError("there are no columns: JSON must be objects, one a line or all in one array")
+        for field in (field for field in fields if field not in present):
+            found, kind = ", ".join(repr(name[:30]) for name in self.names[:20]), "NAME"
+            if not self.has_header:
+                found, kind = f"{counted(len(self.names), 'column')} with no header", "NUMBER"
+            raise SojournError(
+                f"no {field} column among {found}: {advice}name it with --column {field}={kind}"
+            )
+
+
+def add_paths(record: dict[str, Any], inner: Any, prefix: str = "", depth: int = 4) -> dict[str, Any]:
+    """Names the inner values of a record, as in `venue.categories.0.name`: of a list, the first two."""
+    for key, value in inner:
+        path = f"{prefix}{key}"
+        if prefix:
+            record.setdefault(path, value)
+        if depth and type(value) in (dict, list):
+            items = value.items() if type(value) is dict else enumerate(value[:2])
+            add_paths(record, items, path[:200] + ".", depth - 1)
+    return record
 
 
 def count_known(names: Sequence[str]) -> int:
@@ -101,21 +149,15 @@ def count_known(names: Sequence[str]) -> int:
     return sum(name in _KNOWN or _ZONE_WORDS.sub("", name) in _TIME.split() for name in plain)
 
 
-def is_other_header(kind: Kind, names: Sequence[str], columns: Mapping[str, int]) -> bool:
+def is_other_header(kind: Kind, names: Sequence[str], columns: Columns) -> bool:
     """Whether these cells are a header that puts any of the fields in another column."""
     found = _by_name(kind, names, {}, set()) if count_known(names) >= 3 else {}
-    return any(columns.get(field, column) != column for field, column in found.items())
+    return any(columns.places.get(field, column) != column for field, column in found.items())
 
 
 def names_other_zone(name: str) -> bool:
     """As `Time (EST)` and `time UTC+8` do."""
     return _OTHER_ZONE.search(name) is not None
-
-
-def unused_times(names: Sequence[str], columns: Mapping[str, int]) -> list[str]:
-    """The other columns that are named as times or dates are."""
-    others = (name for column, name in enumerate(names) if column not in columns.values())
-    return [name for name in others if _rank(name, _TIME.split(), "timestamp")]
 
 
 def zone_word(name: str) -> str | None:
@@ -124,16 +166,21 @@ def zone_word(name: str) -> str | None:
     return word[0].replace("gmt", "utc") if word else None
 
 
-def find_columns(
-    kind: Kind, names: Sequence[str], has_header: bool, chosen: Mapping[str, str]
-) -> dict[str, int]:
-    """The column of each field that is there. `chosen` holds the user's own `--column` choices."""
+def find_columns(kind: Kind, names: Sequence[str], has_header: bool, chosen: Mapping[str, str]) -> Columns:
+    """`chosen` holds the user's own `--column` choices. Then come a known export's, then the usual names."""
     if unknown := chosen.keys() - _FIELDS:
         raise SojournError(f"--column: {min(unknown)!r} is not one of {', '.join(_FIELDS)}")
     ignored = {field for field, name in chosen.items() if name == "-" and kind is CHECKINS}
     columns = _chosen_columns(kind, names, {field: chosen[field] for field in chosen.keys() - ignored})
+    export = known_export(names)
+    mapped = {
+        field: names.index(path)
+        for field, paths in export.paths.items()
+        for path in reversed(paths.split())
+        if path in names and field in kind.names and field not in chosen
+    }
     if has_header:
-        columns = _by_name(kind, names, columns, ignored)
+        columns = _by_name(kind, names, mapped | columns, ignored)
     else:
         fields = kind.layouts.get(len(names), "").split()
         layout = {field: column for column, field in enumerate(fields) if field not in {"-", *ignored}}
@@ -144,33 +191,21 @@ def find_columns(
         columns = {field: column for field, column in columns.items() if field not in ("lat", "lon")}
     elif {"lat", "lon"} <= columns.keys():
         columns.pop("point", None)
-    present = {*columns, *(("lat", "lon") if "point" in columns else ())}
-    for field in kind.required:
-        if field not in present:
-            raise missing_column(field, names, has_header)
-    return columns
-
-
-def missing_column(field: str, names: Sequence[str], has_header: bool, advice: str = "") -> SojournError:
-    if not names:
-        return SojournError("there are no columns: JSON must be objects, one a line or all in one array")
-    if not has_header:
-        found, option = f"{counted(len(names), 'column')} with no header", f"--column {field}=NUMBER"
-    else:
-        found, option = ", ".join(repr(name[:30]) for name in names[:20]), f"--column {field}=NAME"
-    return SojournError(f"no {field} column among {found}: {advice}name it with {option}")
+    tidy = [cells for cells in export.tidy if cells.meta.output_name() in mapped.keys() & columns.keys()]
+    return Columns(columns, names, has_header, tidy)
 
 
 def _chosen_columns(kind: Kind, names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
     """A choice must be in the file that it is for. The other files take it if they have that name."""
     columns = {}
     folded = [name.casefold() for name in names]
-    for field, name in chosen.items():
+    for field, given in chosen.items():
+        name = given if given in names else re.sub(r"\[(\d)\]", r".\1", given)
         is_for_this = kind is CHECKINS or (kind is VENUES and field in PLACE_FIELDS)
         if field in kind.names and name.casefold() in folded and (is_for_this or not name.isdigit()):
             columns[field] = names.index(name) if name in names else folded.index(name.casefold())
         elif field in kind.names and is_for_this:
-            raise SojournError(f"--column {field}={name}: there is no such column")
+            raise SojournError(f"--column {field}={given}: there is no such column")
     return columns
 
 
@@ -178,7 +213,7 @@ def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int], ignored: 
     columns = dict(chosen)
     for field, usual in kind.names.items():
         if field == "date" and "timestamp" in columns:
-            usual = _date_partners(names[columns["timestamp"]])
+            usual = _plain(names[columns["timestamp"]]).replace("time", "date") + " date day checkindate"
         ranks = {
             column: rank
             for column, name in enumerate(names)
@@ -187,7 +222,7 @@ def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int], ignored: 
         best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
         if field in columns or field in ignored or not best:
             continue
-        if len(best) > 1:
+        if len(best) > 1 and field not in EXTRA_FIELDS:
             rivals = " and ".join(repr(names[column]) for column in best[:2])
             raise SojournError(f"both {rivals} could be {field}: rename one, or choose with --column")
         columns[field] = best[0]
@@ -197,15 +232,12 @@ def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int], ignored: 
 def _rank(name: str, usual: list[str], field: str) -> tuple[bool, int, int] | None:
     """How well a name fits; lower is better. A time wins over a date, and UTC over local time."""
     plain, zone = _plain(name), 0
-    if field == "timestamp":
+    if field == "duration":
+        plain = re.sub(_UNITS, "", plain)
+    if field in ("timestamp", "left_at"):
         zone = 0 if plain in _SINCE_1970 else ["utc", None, "local"].index(zone_word(name))
         plain = _ZONE_WORDS.sub("", plain) or ("time" if zone == 0 else "")
     return (plain in _DATES, zone, usual.index(plain)) if plain in usual else None
-
-
-def _date_partners(time_name: str) -> str:
-    """The names that a column of dates may have, beside this column of times."""
-    return _plain(time_name).replace("time", "date") + " date day checkindate"
 
 
 def _plain(name: str) -> str:

@@ -1,4 +1,7 @@
-"""CSV, TSV and psql's tables, with or without a header."""
+"""CSV, TSV and psql's tables, with or without a header.
+
+Polars splits the cells. One stray quote would make it refuse the file, so it is given well-formed records.
+"""
 
 import csv
 import re
@@ -21,12 +24,12 @@ _HEAD_LINES = 60
 _DELIMITERS = [",", ";", "\t", "|", " "]
 # Empty rows, and the rule and footer that psql and mysql print.
 _FURNITURE = r'^(?:[-+=\s,;|"]*|\(\d+ rows?\)\s*)$'
-_UNIT_SEPARATOR = "\x1f"
+_SPARE_COLUMNS = 4  # in which to look for cells that the header lacks
 
 
 class Heading(NamedTuple):
-    delimiter: str
     names: list[str]
+    delimiter: str
     header: str | None  # as written, since joined files repeat it
     skipped_lines: int
 
@@ -41,40 +44,39 @@ class TextBlock(NamedTuple):
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         too_long = self.records.str.len_bytes() > MAX_RECORD_BYTES
         records = self.records.set(too_long, "") if too_long.any() else self.records
-        cells = _split(records, self.delimiter)
-        extra = cells.list.len() > len(self.names)
-        if extra.any():
-            extra = cells.list.slice(len(self.names)).list.join("").str.strip_chars() != ""
-        cell = pl.first().list
-        picked = {
-            field: cell.get(column, null_on_oob=True).str.strip_chars() for field, column in columns.items()
-        }
+        width = len(self.names)
+        spare = list(range(width, width + _SPARE_COLUMNS))
+        cells = _split(records, self.delimiter, sorted({*columns.values(), *spare}))
+        extra = cells.select(
+            pl.any_horizontal(pl.col(*map(str, spare)).str.strip_chars().ne("").fill_null(False))
+        )
+        picked = cells.select(**{field: pl.col(str(at)).str.strip_chars() for field, at in columns.items()})
         cut_short = np.zeros(len(cells), np.bool_)
-        cut_short[-1:] = self.is_cut and len(cells[-1]) < len(self.names)
-        checks = [
-            (Fault.TOO_LONG, too_long.to_numpy()),
-            (Fault.EXTRA_CELLS, extra.to_numpy()),
-            (Fault.CUT_SHORT, cut_short),
-        ]
-        return cells.to_frame().select(**picked), checks
+        cut_short[-1:] = self.is_cut and len(_cells(records[-1], self.delimiter)) < width
+        faults = {Fault.TOO_LONG: too_long, Fault.EXTRA_CELLS: extra.to_series(), Fault.CUT_SHORT: cut_short}
+        ids = [_whole(cells) for cells in picked if cells.name.endswith("_id")]
+        return picked.with_columns(ids), [(fault, np.asarray(rows)) for fault, rows in faults.items()]
 
     def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
         return self.lines[rows], self.records.gather(rows)
 
 
 def delimited_table(name: str, text: Callable[[], TextIO]) -> Table:
-    heading = _read_heading(name, text())
+    heading = _read_heading(text())
     return Table(name, lambda: _blocks(text(), heading), heading.header is not None)
 
 
-def _read_heading(name: str, text: TextIO) -> Heading:
+def _read_heading(text: TextIO) -> Heading:
     """Find the header under any title. Without one, the columns are numbered."""
+    from clevercsv import Detector
+
     numbered = enumerate(line.rstrip("\n")[:MAX_RECORD_BYTES] for line in text)
     filled = ((number, line) for number, line in numbered if not re.match(_FURNITURE, line))
     lines = dict(islice(filled, _HEAD_LINES))
     if not lines:
-        return Heading(",", [], None, 0)
-    delimiter = _sniff_delimiter("\n".join(line[:1000] for line in lines.values()))
+        return Heading([], ",", None, 0)
+    sample = "\n".join(line[:1000] for line in lines.values()).replace("\0", "")
+    delimiter = getattr(Detector().detect(sample, delimiters=_DELIMITERS), "delimiter", "") or ","
     rows = {number: [cell.strip() for cell in _cells(line, delimiter)] for number, line in lines.items()}
     usual = Counter(map(len, rows.values())).most_common(1)[0][0]
     full = {number: row for number, row in rows.items() if len(row) == usual}
@@ -91,18 +93,18 @@ def _read_heading(name: str, text: TextIO) -> Heading:
             del rows[header][0]
         # Sorting a file moves its header down, and the rows above it are no title.
         data = [number for number in filled_rows if number in body and _has_numbers(rows[number])]
-        return Heading(delimiter, rows[header], lines[header], min([header + 1, *data]))
+        return Heading(rows[header], delimiter, lines[header], min([header + 1, *data]))
     # Any two words may be a pair of friends, but wider data always has a time or a position.
     header = filled_rows[0]
     if usual > 2 and not _has_numbers(rows[header]):
-        return Heading(delimiter, rows[header], lines[header], header + 1)
+        return Heading(rows[header], delimiter, lines[header], header + 1)
     width = max((column + 1 for row in full.values() for column, cell in enumerate(row) if cell), default=1)
     # pandas writes 0, 1, 2 and so on above columns that have no names.
     is_numbering = usual > 3 and rows[header] == list(map(str, range(usual)))
     if usual > 2 and rows[header] == ["", *map(str, range(usual - 1))]:
-        raise SojournError(f"{name} has pandas' row numbers and no column names: save it with index=False")
+        raise SojournError("it has pandas' row numbers and no column names: save it with index=False")
     names = [str(column + 1) for column in range(width)]
-    return Heading(delimiter, names, None, header + 1 if is_numbering else body[0])
+    return Heading(names, delimiter, None, header + 1 if is_numbering else body[0])
 
 
 def _is_comment(line: str, is_full_row: bool) -> bool:
@@ -112,13 +114,6 @@ def _is_comment(line: str, is_full_row: bool) -> bool:
 
 def _has_numbers(row: list[str]) -> bool:
     return any(cell.lstrip("+-")[:1].isdigit() for cell in row)
-
-
-def _sniff_delimiter(sample: str) -> str:
-    from clevercsv import Detector
-
-    dialect = Detector().detect(sample.replace("\0", ""), delimiters=_DELIMITERS)
-    return (dialect and dialect.delimiter) or ","
 
 
 def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
@@ -131,9 +126,7 @@ def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
         lines = line + np.cumsum(heights) - heights
         data = ~records.str.contains(_FURNITURE) & (records != (heading.header or ""))
         # The last record is what follows the block's last line break. Alone, it is the file's end.
-        yield TextBlock(
-            heading.names, heading.delimiter, lines[data.to_numpy()], records.filter(data), data[-1]
-        )
+        yield TextBlock(*heading[:2], lines[data.to_numpy()], records.filter(data), data[-1])
         if len(records) == 1:
             return
         line = lines[-1]
@@ -150,37 +143,38 @@ def _read_block(text: TextIO) -> str:
 
 
 def _records(block: str, delimiter: str) -> pl.Series:
-    """A record is a line, unless a well-formed quoted cell holds a line break.
-
-    So a stray quote spoils one row, where a CSV parser would swallow the rows after it.
-    """
+    """A record is a line, unless a well-formed quoted cell holds a line break."""
     if '"' not in block:
         return pl.Series([block]).str.split("\n").explode()
-    separator = _escaped(delimiter)
     # Many TSV files use no quoting, so a tab on a later line belongs to another row.
     later = r'[^"\t]' if delimiter == "\t" else '[^"]'
     quoted = f'"(?:[^"\\n]|"")*(?:\\n(?:{later}|"")*)?"'
-    cell = f'(?: *{quoted} *|[^"\\n{separator}][^\\n{separator}]*|)'
-    record = f"(?:{cell}{separator})*{cell}\\n|.*\\n"
+    cell = f'(?: *{quoted} *|[^"\\n{delimiter}][^\\n{delimiter}]*|)'
+    record = f"(?:{cell}[{delimiter}])*{cell}\\n|.*\\n"
     return pl.Series([block + "\n"]).str.extract_all(record).explode().str.strip_suffix("\n")
 
 
-def _split(records: pl.Series, delimiter: str) -> pl.Series:
-    """Polars splits the records whose quotes protect nothing, and the csv module the few others."""
+def _split(records: pl.Series, delimiter: str, columns: list[int]) -> pl.DataFrame:
     if delimiter == " ":
         records = records.str.strip_chars().str.replace_all("  +", " ")
-    if not records.str.contains('"', literal=True).any():
-        return records.str.split(delimiter)
-    separator = _escaped(delimiter)
-    cell = f'(?:"[^"{separator}]*"|[^"{separator}]*)'
-    intricate = (~records.str.contains(f"^(?:{cell}{separator})*{cell}$")).arg_true()
-    parsed = [_UNIT_SEPARATOR.join(_cells(record, delimiter)) for record in records.gather(intricate)]
-    plain = records.str.replace_many(['"', delimiter], ["", _UNIT_SEPARATOR])
-    return plain.scatter(intricate, pl.Series(parsed, dtype=pl.String)).str.split(_UNIT_SEPARATOR)
+    if records.str.contains('"', literal=True).any():
+        cell = f'(?:"(?:[^"]|"")*"|[^"{delimiter}]*)'
+        stray = (~records.str.contains(f"^(?:{cell}[{delimiter}])*{cell}$")).arg_true()
+        rows = (_cells(record, delimiter) for record in records.gather(stray))
+        quoted = [delimiter.join('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows]
+        records = records.clone().scatter(stray, pl.Series(quoted, dtype=pl.String))
+    header = pl.Series([delimiter.join(map(str, range(columns[-1] + 1)))])
+    text = header.append(records).extend_constant("", 1).str.join("\n").cast(pl.Binary).item()
+    return pl.read_csv(
+        text, separator=delimiter, columns=columns, infer_schema=False, truncate_ragged_lines=True
+    )
 
 
-def _escaped(delimiter: str) -> str:
-    return f"\\x{ord(delimiter):02x}"
+def _whole(ids: pl.Series) -> pl.Series:
+    """pandas writes 104 as 104.0 in a column that has a blank."""
+    if not ids.str.ends_with(".0").any():
+        return ids
+    return ids.str.strip_suffix(".0").zip_with(ids.str.contains(r"^(?:0|-?[1-9][0-9]*)\.0$"), ids)
 
 
 def _cells(record: str, delimiter: str) -> list[str]:

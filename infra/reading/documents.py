@@ -1,4 +1,4 @@
-"""JSON Lines, JSON arrays and GeoJSON."""
+"""JSON Lines, JSON documents that hold an array of records, and GeoJSON."""
 
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,7 +10,8 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from sojourn.infra.errors import SojournError
+from sojourn.infra.reading.columns import EXTRA_FIELDS, add_paths
+from sojourn.infra.reading.exports import RECORD_KEYS, known_export
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault
 from sojourn.infra.reading.table import Table
 from sojourn.models.arrays import Ints
@@ -24,13 +25,8 @@ _TEXTS = {str, type(None)}
 _SCALARS = {int, *_TEXTS}
 _FAULTS = (Fault.NO_VALUE, Fault.TOO_LONG, Fault.NOT_JSON)
 _BLOCK_ROWS = 30_000
-
-
-class _FeatureCollection(msgspec.Struct):
-    features: list[msgspec.Raw]
-
-
-_decode_document = msgspec.json.Decoder(list[msgspec.Raw] | _FeatureCollection).decode
+_RECORDS = rf'\A\[|"FeatureCollection"|"(?:{RECORD_KEYS.replace(" ", "|")})"\s*:\s*\[\s*(?:\{{|\]\s*\}}\s*\Z)'
+_decode_document = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
 
 
 class JsonBlock:
@@ -52,7 +48,9 @@ class JsonBlock:
         for field, column in columns.items():
             cells = list(map(dict.get, self.objects, repeat(self.names[column])))
             types = {*map(type, cells)}
-            if not types <= _SCALARS:
+            if not types <= _SCALARS and field in EXTRA_FIELDS:
+                cells = [cell if type(cell) in _SCALARS else None for cell in cells]
+            elif not types <= _SCALARS:
                 checks.append((Fault.WRONG_TYPE, np.array([type(cell) not in _SCALARS for cell in cells])))
             if not types <= _TEXTS:
                 cells = [None if cell is None else str(cell) for cell in cells]
@@ -67,20 +65,23 @@ def as_text(value: bytes | None) -> str:
     return (value or b"")[:MAX_RECORD_BYTES].decode(errors="replace")
 
 
-def is_json(text: Callable[[], TextIO]) -> bool:
-    return re.search(r'(?m)^\s*\{\s*"[^"]|\A\s*\[\s*(?:[{\]\["]|\d+,)', text().read(1000)) is not None
+def is_json(text: TextIO) -> bool:
+    return re.search(r'(?m)^\s*\{\s*"[^"]|\A\s*\[\s*(?:[{\]\["]|\d+,)', text.read(1000)) is not None
 
 
 def json_table(name: str, text: Callable[[], TextIO]) -> Table:
     head = text().read(MAX_RECORD_BYTES).lstrip()
-    if not head.startswith("[") and not re.search(r'"FeatureCollection"|"features"\s*:\s*\[\s*\{', head):
+    if not re.search(_RECORDS, head) or re.search(r"\}\s*\n\s*\{", head):
         return Table(name, lambda: _blocks(map(str.encode, map(str.strip, text()))))
-    try:
-        document = _decode_document(with_nulls(text().read().encode()))
-    except UNDECODABLE as error:
-        raise SojournError(f"{name}: {error}") from None
-    items = document if isinstance(document, list) else document.features
-    return Table(name, lambda: _blocks(map(bytes, items)))
+    records = _records(with_nulls(text().read().encode()))
+    return Table(name, lambda: _blocks(map(bytes, records)))
+
+
+def _records(document: bytes | msgspec.Raw) -> Sequence[bytes | msgspec.Raw]:
+    found = _decode_document(document)
+    if isinstance(found, list):
+        return found
+    return next((_records(found[key]) for key in RECORD_KEYS.split() if key in found), [document])
 
 
 def _blocks(values: Iterator[bytes]) -> Iterator[JsonBlock]:
@@ -91,6 +92,8 @@ def _blocks(values: Iterator[bytes]) -> Iterator[JsonBlock]:
         if len(filled):
             block = JsonBlock(list(filter(None, some)), first_line + filled, names)
             names = block.names
+            if keeps := known_export(names).keeps:
+                block.faults[Fault.NOT_A_VISIT] = ~np.array([*map(keeps, block.objects)])
             yield block
         first_line += len(some)
 
@@ -104,9 +107,10 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
         fields = _decode_object(with_nulls(value))
     except UNDECODABLE:
         return Fault.NOT_JSON
-    if value.count(b"{") == 1:  # flat, as nearly every record is
+    if value.count(b"{") == 1 and b"[" not in value:  # flat, as nearly every record is
         return fields
-    return _with_inner_fields(_feature_fields(fields) if fields.get("type") == "Feature" else fields)
+    fields = _feature_fields(fields) if fields.get("type") == "Feature" else fields
+    return add_paths(fields, [*fields.items()])
 
 
 def with_nulls(document: bytes) -> bytes:
@@ -116,18 +120,6 @@ def with_nulls(document: bytes) -> bytes:
     return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", document)
 
 
-def _with_inner_fields(fields: dict[str, Any], depth: int = 2) -> dict[str, Any]:
-    """Names the fields of inner objects too, as in `venue.location.lat`."""
-    if not depth or dict not in map(type, fields.values()):
-        return fields
-    objects = {
-        key: _with_inner_fields(value, depth - 1) for key, value in fields.items() if type(value) is dict
-    }
-    return {
-        f"{key[:100]}.{name}": cell for key, inner in objects.items() for name, cell in inner.items()
-    } | fields
-
-
 def _feature_fields(feature: dict[str, Any]) -> dict[str, Any]:
     """A feature's properties, and its point, which wins over any position among them."""
     properties = feature.get("properties")
@@ -135,5 +127,4 @@ def _feature_fields(feature: dict[str, Any]) -> dict[str, Any]:
     match feature.get("geometry"):
         case {"type": "Point", "coordinates": [lon, lat, *_]}:
             return fields | {"geometry.lat": lat, "geometry.lon": lon}
-        case _:
-            return fields
+    return fields

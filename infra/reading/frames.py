@@ -1,13 +1,15 @@
-"""Frames and Parquet files, whose columns already have types."""
+"""Frames, and the files that are read whole into one: Parquet and GPX."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
+from xml.etree import ElementTree
 
 import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
+from sojourn.infra.reading.columns import EXTRA_FIELDS
 from sojourn.infra.reading.rules import Checks, Fault
 from sojourn.infra.reading.table import Table
 from sojourn.models.arrays import Bools, Floats, Ints
@@ -16,17 +18,20 @@ _BLOCK_ROWS = 1_000_000
 
 
 class FrameBlock(NamedTuple):
+    names: list[str]
     rows: pl.DataFrame
     start: int
-
-    @property
-    def names(self) -> list[str]:
-        return self.rows.columns
 
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         picked = {field: _unwrapped(self.rows.to_series(column)) for field, column in columns.items()}
         for field, cells in picked.items():
-            if not _is_plain(cells.dtype) and not (field == "point" and cells.dtype == pl.Binary):
+            if not _is_plain(cells.dtype) and field in EXTRA_FIELDS:
+                picked[field] = (
+                    "0:0:" + cells.dt.total_seconds().cast(str)
+                    if cells.dtype == pl.Duration
+                    else pl.Series([None] * len(cells))
+                )
+            elif not _is_plain(cells.dtype) and not (field == "point" and cells.dtype == pl.Binary):
                 kind = cells.dtype.ext_name() if isinstance(cells.dtype, pl.BaseExtension) else cells.dtype
                 raise SojournError(f"the column {cells.name!r} holds {kind}, not text, numbers or times")
         ids = [cells for field, cells in picked.items() if field.endswith("_id") and cells.dtype.is_float()]
@@ -38,22 +43,26 @@ class FrameBlock(NamedTuple):
 
 
 def frame_table(name: str, frame: pl.DataFrame) -> Table:
-    def blocks() -> Iterator[FrameBlock]:
-        for start in range(0, max(len(frame), 1), _BLOCK_ROWS):
-            yield FrameBlock(frame.slice(start, _BLOCK_ROWS), start)
-
-    return Table(name, blocks)
+    starts = range(0, max(len(frame), 1), _BLOCK_ROWS)
+    return Table(name, lambda: (FrameBlock(frame.columns, frame.slice(at, _BLOCK_ROWS), at) for at in starts))
 
 
-def parquet_table(name: str, data: bytes) -> Table:
+def parquet_frame(data: bytes) -> pl.DataFrame:
     try:
-        return frame_table(name, pl.read_parquet(io.BytesIO(data)))
-    except pl.exceptions.PolarsError as error:
-        raise SojournError(f"{name}: {str(error).splitlines()[0]}") from None
+        return pl.read_parquet(io.BytesIO(data))
     except pl.exceptions.PanicException as error:
-        if "time zone" not in str(error):
-            raise
-        raise SojournError(f"{name}: a zone such as +05:30 cannot be read: save the times in UTC") from None
+        zone = "a zone such as +05:30 cannot be read: save the times in UTC"
+        raise SojournError(zone if "time zone" in str(error) else str(error)) from None
+
+
+def gpx_points(data: bytes) -> pl.DataFrame:
+    """The points of the tracks or, with none, the waypoints. GPX keeps its times in UTC."""
+    root = ElementTree.fromstring(data.lstrip())
+    points = root.findall(".//{*}trkpt") or root.findall("{*}wpt")
+    rows = [(at.get("lat"), at.get("lon"), at.findtext("{*}time"), at.findtext("{*}name")) for at in points]
+    return pl.DataFrame(
+        rows, dict.fromkeys(["lat", "lon", "time (UTC)", "place name"], pl.String), orient="row"
+    )
 
 
 def _unwrapped(cells: pl.Series) -> pl.Series:

@@ -17,13 +17,21 @@ class Loaded(NamedTuple):
     trace: Trace
     rejected: pl.DataFrame  # from every file
     counts: Counts  # of check-in rows only
+    notes: list[str]
+    warnings: list[str]
 
-    def summary(self) -> list[str]:
-        """What became of the rows, with the rejects by reason."""
+    def summary(self, *findings: str) -> list[str]:
+        """What became of the rows, with the rejects by reason; then the findings, and what was assumed."""
         reasons = [f"  {count:,} rejected: {reason}" for reason, count in self.counts.rejected.items()]
         if others := len(self.rejected) - sum(self.counts.rejected.values()):
             reasons.append(f"  {others:,} more rejected in the files of friends and venues")
-        return [str(self.counts), *reasons]
+        return [
+            str(self.counts),
+            *reasons,
+            *findings,
+            *self.notes,
+            *(f"Warning: {text}" for text in self.warnings),
+        ]
 
 
 def read_trace(
@@ -35,7 +43,8 @@ def read_trace(
     """Keeps none of the text once the rows are packed. `friends` and `venues` stand in for the settings."""
     friends = settings.friends if friends is None else friends
     friendships = None if friends is None else read_friendships(friends, settings)
-    checkins, rejected, counts = read_checkins(sources, settings, venues)
+    checkins, rejected, counts, *remarks = read_checkins(sources, settings, venues)
     trace = build_trace(checkins, friendships.valid if friendships else None)
     counts = counts._replace(duplicates=len(checkins) - len(trace.trajectories.checkins))
-    return Loaded(trace, pl.concat([rejected, friendships.rejected]) if friendships else rejected, counts)
+    rejected = pl.concat([rejected, friendships.rejected]) if friendships else rejected
+    return Loaded(trace, rejected, counts, *remarks)

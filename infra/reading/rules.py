@@ -1,17 +1,19 @@
 """What makes a record valid, for files and live records alike."""
 
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
+from sojourn.infra.trace import CHECKIN_SCHEMA
 from sojourn.models.arrays import Bools, Floats
 from sojourn.models.trajectories import DAY
 
 MAX_RECORD_BYTES = 64 * 1024
 MAX_ID_BYTES = 256
 MAX_OFFSET_MINUTES = 18 * 60
+MAX_STAY = 366 * DAY
 END_OF_TIME = 2**33
 
 
@@ -21,6 +23,7 @@ class Fault(StrEnum):
     NO_VALUE = "the record has no value"
     TOO_LONG = "the record is longer than 64 KiB"
     NOT_JSON = "the record is not a JSON object"
+    NOT_A_VISIT = "the record is neither a visit nor a position"
     WRONG_TYPE = "a field is neither text nor a number"
     EXTRA_CELLS = "the row has more cells than the header"
     CUT_SHORT = "the file ends in the middle of the row"
@@ -54,6 +57,8 @@ class Candidates(NamedTuple):
     venue_id: pl.Series
     category: pl.Series
     utc_offset_minutes: Floats
+    left_at: Floats
+    venue_name: pl.Series
 
     def checks(self, now: float = np.inf) -> Checks:
         offset = self.utc_offset_minutes
@@ -68,21 +73,11 @@ class Candidates(NamedTuple):
         ]
 
     def frame(self) -> pl.DataFrame:
-        """The rows in `CHECKIN_SCHEMA`. Those that fail a check hold arbitrary numbers."""
-        columns = [
-            self.user_id.alias("user_id"),
-            pl.Series("time", self.time).cast(pl.Int64, strict=False),
-            pl.Series("lat", self.lat),
-            pl.Series("lon", self.lon),
-            self.venue_id.alias("venue_id"),
-            self.category.alias("category"),
-            pl.Series("utc_offset_minutes", self.utc_offset_minutes).cast(pl.Int16, strict=False),
-        ]
-        return pl.DataFrame(columns)
-
-
-def friendship_checks(pairs: pl.DataFrame) -> Checks:
-    return [*id_checks(pairs["user_id"], Fault.NO_USER), *id_checks(pairs["friend_id"], Fault.NO_FRIEND)]
+        """The rows in `CHECKIN_SCHEMA`. A check-out that does not follow its check-in is left out."""
+        stay = self.left_at - self.time
+        rows: Any = self._replace(left_at=np.where((stay >= 0) & (stay <= MAX_STAY), self.left_at, np.nan))
+        columns = zip(map(pl.Series, CHECKIN_SCHEMA, rows), CHECKIN_SCHEMA.values(), strict=True)
+        return pl.DataFrame([at if at.dtype == kind else at.cast(kind, strict=False) for at, kind in columns])
 
 
 def id_checks(ids: pl.Series, absent: Fault) -> Checks:

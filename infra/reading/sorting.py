@@ -9,16 +9,18 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.reading.columns import Kind, find_columns, is_other_header
+from sojourn.infra.reading.columns import Columns, Kind, find_columns, is_other_header
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Checks, Fault, judge
 from sojourn.infra.reading.table import Block, Table
 from sojourn.infra.records import REJECTED_SCHEMA
 from sojourn.infra.threads import overlapped
 from sojourn.infra.wording import counted
 
-# Turns a block, and the column of each of its fields, into typed rows and their checks.
-Convert = Callable[[Block, Mapping[str, int]], tuple[pl.DataFrame, Checks]]
+# Turns the cells of a block's fields into typed rows and their checks.
+Convert = Callable[[pl.DataFrame, Columns], tuple[pl.DataFrame, Checks]]
 
+# The journeys in an export of visits, say. They are counted, but are no fault of the file.
+IS_SKIPPED = pl.col("reason") == Fault.NOT_A_VISIT.value
 _MOST_THREADS = 4
 # A table that starts with this many rejects, and hardly anything else, is not read to its end.
 _HOPELESS_ROWS = 10_000
@@ -69,12 +71,10 @@ def sort_rows(
     """Read the table, or refuse it if most rows are rejected. `empty` is what no rows give."""
 
     def sort(block: Block) -> Sorted:
-        try:
-            columns = find_columns(kind, block.names, table.has_header, chosen)
-            rows, checks = convert(block, columns)
-        except SojournError as error:
-            raise SojournError(f"{table.name}: {error}") from None
-        failed, faults = judge(checks)
+        columns = find_columns(kind, block.names, table.has_header, chosen)
+        cells, checks = block.pick(columns.places)
+        rows, more = convert(cells.with_columns(columns.tidy), columns)
+        failed, faults = judge(checks + more)
         if not faults:
             return Sorted(rows, REJECTED_SCHEMA.to_frame())
         lines, raw = block.quote(np.flatnonzero(failed))
@@ -91,16 +91,16 @@ def sort_rows(
     blocks, valid, rejected = [Sorted(empty, REJECTED_SCHEMA.to_frame())], 0, 0
     for block in chain(first, others):
         blocks.append(block)
-        valid, rejected = valid + len(block.valid), rejected + len(block.rejected)
+        valid, rejected = valid + len(block.valid), rejected + len(block.rejected.remove(IS_SKIPPED))
         if rejected > max(_HOPELESS_ROWS, 100 * valid):
             break
     rows = Sorted(*map(pl.concat, zip(*blocks, strict=True)))
     if rejected > valid:
-        raise refusal(table, rows, Fault(next(iter(count_reasons(rows.rejected)))))
+        raise refusal(table, rows, Fault(next(iter(count_reasons(rows.rejected.remove(IS_SKIPPED))))))
     return rows
 
 
-def _refuse_if_header_changes(rejected: pl.DataFrame, kind: Kind, columns: Mapping[str, int]) -> None:
+def _refuse_if_header_changes(rejected: pl.DataFrame, kind: Kind, columns: Columns) -> None:
     """Joined tables may each have their own order of columns. The later headers are among the rejects."""
     wordy = rejected.filter(~pl.col("raw").str.contains("[0-9]{2}|[{]")).head(_HEADERS_SOUGHT)
     for source, raw in wordy["source", "raw"].iter_rows():

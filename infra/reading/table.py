@@ -1,10 +1,12 @@
 """The one shape that every kind of source is read through."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple, Protocol
 
 import polars as pl
 
+from sojourn.infra.errors import SojournError
 from sojourn.infra.reading.rules import Checks
 from sojourn.models.arrays import Ints
 
@@ -27,3 +29,16 @@ class Table(NamedTuple):
     name: str
     blocks: Callable[[], Iterator[Block]]
     has_header: bool = True
+    assumed: str = ""  # its encoding, or which sheet it is
+
+
+@contextmanager
+def naming(name: str, faults: tuple[type[Exception], ...] = (SojournError,)) -> Iterator[None]:
+    """Puts the file's name before the message of each of these faults."""
+    try:
+        yield
+    except MemoryError:
+        raise SojournError(f"{name}: the file does not fit in memory once unpacked") from None
+    except faults as error:
+        cause = str(getattr(error, "strerror", None) or error).partition("\n")[0]
+        raise SojournError(cause if cause.startswith(f"{name}:") else f"{name}: {cause}") from None

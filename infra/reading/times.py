@@ -79,14 +79,14 @@ def count_days(dates: pl.Series) -> int:
 
 def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
     """Whether the day or the month comes first, by the numbers in the whole column that exceed 12."""
-    parts = pl.concat(
-        cells.str.extract_groups(_SHORT_DATE).struct.unnest().cast(pl.UInt8) for cells in column
+    parts = (
+        pl.concat(cells.str.extract_groups(_SHORT_DATE) for cells in column).struct.unnest().cast(pl.UInt8)
     )
     first, second, year = parts.drop_nulls().get_columns()
     # In 24-04-13, 24 may be the year. A trace has more days of the month than years.
     if year.n_unique() > max(first.n_unique(), second.n_unique(), 2):
         raise SojournError(
-            "the dates seem to start with a two-digit year: write it in full, or give --date-order if not"
+            "the dates seem to start with a two-digit year: write all four, or give --date-order"
         )
     day_first, month_first = ((first > 12) & (second <= 12)).sum(), ((second > 12) & (first <= 12)).sum()
     # A few mistyped dates do not overturn the rest; they are rejected.
@@ -94,9 +94,7 @@ def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
         return "day-first"
     if month_first > 20 * day_first:
         return "month-first"
-    doubt = (
-        "some dates put the day first and some the month" if day_first else "no date shows which is the day"
-    )
+    doubt = "dates put the day both first and second" if day_first else "no date shows which is the day"
     raise SojournError(f"{doubt}: give --date-order day-first or --date-order month-first")
 
 
@@ -126,9 +124,8 @@ def _read_half(cells: pl.Series, clock: str) -> tuple[dict[str, Floats], pl.Seri
     numbers = parts.select(pl.all().replace(["A", "a", "P", "p"], ["0", "0", "12", "12"]).cast(pl.Float64))
     numbers = numbers.with_columns(rest=rest.rank("dense").fill_null(0))
     places = places_in(distinct, cells)
-    return {column.name: column.to_numpy()[places] for column in numbers}, rest.extend_constant(
-        None, 1
-    ).unique().sort()
+    rests = rest.extend_constant(None, 1).unique().sort()
+    return {column.name: column.to_numpy()[places] for column in numbers}, rests
 
 
 @lru_cache(maxsize=2**16)

@@ -1,5 +1,7 @@
 """Cells as ids, numbers, positions and offsets. A cell that cannot be read is null or NaN."""
 
+import re
+
 import numpy as np
 import polars as pl
 
@@ -8,7 +10,10 @@ from sojourn.models.arrays import Floats, Ints
 # How a spreadsheet saves a long number: 1.33348E+12.
 ROUNDED = r"^[0-9][.,][0-9]{1,5}E\+[0-9]{2}$"
 _POINT = r"(?i)POINT\s*Z?\s*\(\s*(?<lon>[^\s)]+)\s+(?<lat>[^\s)]+)"
-_BINARY_POINT = b"\x01\x01\x00\x00\x00"  # little-endian, two dimensions
+# What precedes the coordinates in little-endian WKB, and in PostGIS' EWKB in WGS 84, with a height or not.
+_BINARY_POINTS = "0101000000 01e9030000 0101000080 0101000020e6100000 01010000a0e6100000"
+_DURATION = r"^(?:(\d+) days?,? )?(\d+):(\d+):(\d+)"
+_UNITS = {"ms": 0.001, "s|secs?|seconds": 1, "mins?|minutes": 60, "h|hrs?|hours": 3600}
 _HOURS_AND_MINUTES = r"^(?:UTC|GMT)?(?<hours>[+-][01]\d|[+-]?\d?\d:):?(?<minutes>[0-5]\d)$"
 _BLANKS = ["", "na", "n/a", "nan", "null", "none", "\\n", "-"]
 
@@ -20,11 +25,22 @@ def read_ids(cells: pl.Series) -> pl.Series:
     return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
 
 
-def read_categories(cells: pl.DataFrame) -> pl.Series:
-    if "category" not in cells:
-        return pl.Series("category", dtype=pl.String).clear(len(cells))
-    names = read_ids(cells["category"])
-    return names.set(names == "", None)
+def read_labels(cells: pl.DataFrame, field: str) -> pl.Series:
+    """Categories or names, which may be absent."""
+    if field not in cells:
+        return pl.Series(field, dtype=pl.String).clear(len(cells))
+    labels = read_ids(cells[field])
+    return labels.set(labels == "", None)
+
+
+def read_durations(cells: pl.Series, name: str) -> Floats:
+    """Seconds, from 1:30:00 or from a number whose unit ends the column's name."""
+    words = (
+        size for unit, size in _UNITS.items() if re.search(rf"(?i)(?:[\W_n]|time|ll)(?:{unit})\W?$", name)
+    )
+    parts = cells.cast(pl.String).str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64, strict=False)
+    spelled = parts.with_columns(pl.first().fill_null(0)).to_numpy() @ [86_400, 3600, 60, 1]
+    return np.where(np.isnan(spelled), read_numbers(cells) * next(words, np.nan), spelled)
 
 
 def read_numbers(cells: pl.Series) -> Floats:
@@ -70,11 +86,13 @@ def places_in(distinct: pl.Series, cells: pl.Series) -> Ints:
 
 
 def _coordinates(points: pl.Series) -> pl.DataFrame:
-    """Points are well-known text, or well-known binary as in GeoParquet."""
-    if points.dtype != pl.Binary:
+    """Points are well-known text, or well-known binary as in GeoParquet, which PostGIS prints in hex."""
+    if points.dtype != pl.Binary and not points.cast(pl.String).str.starts_with("01").any():
         return points.cast(pl.String).str.extract_groups(_POINT).struct.unnest()
-    point = pl.when(pl.first().bin.starts_with(_BINARY_POINT)).then(pl.first())
-    lon, lat = (
-        point.bin.slice(len(_BINARY_POINT) + at, 8).bin.reinterpret(dtype=pl.Float64) for at in (0, 8)
+    data = points if points.dtype == pl.Binary else points.str.decode("hex", strict=False)
+    heads, point = map(bytes.fromhex, _BINARY_POINTS.split()), pl.first().bin
+    pairs = data.to_frame().select(
+        pl.coalesce(pl.when(point.starts_with(h)).then(point.slice(len(h), 16)) for h in heads)
     )
-    return points.to_frame().select(lon=lon, lat=lat)
+    lon, lat = (point.slice(at, 8).bin.reinterpret(dtype=pl.Float64) for at in (0, 8))
+    return pairs.select(lon=lon, lat=lat)

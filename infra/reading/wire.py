@@ -14,11 +14,12 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.reading.documents import UNDECODABLE, JsonBlock, as_text
-from sojourn.infra.reading.lists import convert_friendships
+from sojourn.infra.reading.lists import friendship_checks
 from sojourn.infra.reading.rules import MAX_RECORD_BYTES, Candidates, Checks, judge
 from sojourn.infra.reading.times import epoch_seconds, read_times
-from sojourn.infra.reading.values import read_categories, read_ids, read_offsets, read_positions
+from sojourn.infra.reading.values import read_labels, read_offsets, read_positions
 from sojourn.infra.trace import FRIENDSHIP_SCHEMA
+from sojourn.models.arrays import Floats
 
 
 class Reject(NamedTuple):
@@ -32,14 +33,19 @@ class Decoded(NamedTuple):
     rejects: list[Reject]
 
 
+_Moment = Annotated[datetime, msgspec.Meta(tz=True)] | float
+
+
 class _Checkin(msgspec.Struct, gc=False):
     user_id: str | int
-    timestamp: Annotated[datetime, msgspec.Meta(tz=True)] | float
+    timestamp: _Moment
     lat: float
     lon: float
     venue_id: str | int
     category: str | None = None
     utc_offset_minutes: float | None = None
+    left_at: _Moment | None = None
+    venue_name: str | None = None
 
 
 _decode_checkin = msgspec.json.Decoder(_Checkin).decode
@@ -48,12 +54,11 @@ _decode_checkin = msgspec.json.Decoder(_Checkin).decode
 def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
     """`now`, in seconds since 1970, is what a time may be at most a day ahead of."""
     records = [_regular(value) for value in values]
+    rows = _typed([record for record in records if record])
     if None not in records:
-        rows = _typed([record for record in records if record])
         return _sort(rows.frame(), rows.checks(now), values)
 
     irregular = np.array([record is None for record in records])
-    rows = _typed([record for record in records if record])
     others, faults = _loosely_typed(list(compress(values, irregular)))
     order = np.argsort(np.argsort(irregular, kind="stable"))
     sound = np.zeros(len(rows.time), np.bool_)
@@ -64,7 +69,8 @@ def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
 
 
 def decode_friendships(values: Sequence[bytes | None]) -> Decoded:
-    return _sort(*convert_friendships(*_block(values, FRIENDSHIP_SCHEMA.names())), values)
+    cells, faults = _cells(values, FRIENDSHIP_SCHEMA.names())
+    return _sort(cells, faults + friendship_checks(cells), values)
 
 
 def _regular(value: bytes | None) -> _Checkin | None:
@@ -75,38 +81,40 @@ def _regular(value: bytes | None) -> _Checkin | None:
 
 
 def _typed(records: list[_Checkin]) -> Candidates:
-    stamps = [record.timestamp for record in records]
-    numbers = [stamp if isinstance(stamp, float) else stamp.timestamp() for stamp in stamps]
-    times = np.array(numbers, np.float64)
-    if len(times) and times.max() >= 1e11:
-        times = np.where([isinstance(stamp, float) for stamp in stamps], epoch_seconds(times), times)
     return Candidates(
         pl.Series([str(record.user_id) for record in records], dtype=pl.String),
-        np.floor(times),
+        _seconds([record.timestamp for record in records]),
         np.array([record.lat for record in records], np.float64),
         np.array([record.lon for record in records], np.float64),
         pl.Series([str(record.venue_id) for record in records], dtype=pl.String),
         pl.Series([record.category or None for record in records], dtype=pl.String),
         np.array([record.utc_offset_minutes for record in records], np.float64),
+        _seconds([record.left_at or np.nan for record in records]),
+        pl.Series([record.venue_name or None for record in records], dtype=pl.String),
     )
+
+
+def _seconds(stamps: list[datetime | float]) -> Floats:
+    times = np.array(
+        [stamp if isinstance(stamp, float) else stamp.timestamp() for stamp in stamps], np.float64
+    )
+    if (times >= 1e11).any():
+        times = np.where([isinstance(stamp, float) for stamp in stamps], epoch_seconds(times), times)
+    return np.floor(times)
 
 
 def _loosely_typed(values: Sequence[bytes | None]) -> tuple[Candidates, Checks]:
-    block, columns = _block(values, _Checkin.__struct_fields__)
-    cells, checks = block.pick(columns)
-    rows = Candidates(
-        read_ids(cells["user_id"]),
-        read_times(cells["timestamp"], lambda: "auto").seconds,
-        *read_positions(cells),
-        read_ids(cells["venue_id"]),
-        read_categories(cells),
-        read_offsets(cells["utc_offset_minutes"]),
+    cells, checks = _cells(values, _Checkin.__struct_fields__)
+    time, left_at = (read_times(cells[field], lambda: "auto").seconds for field in ("timestamp", "left_at"))
+    place = *read_positions(cells), cells["venue_id"], read_labels(cells, "category")
+    offsets, names = read_offsets(cells["utc_offset_minutes"]), read_labels(cells, "venue_name")
+    return Candidates(cells["user_id"], time, *place, offsets, left_at, names), checks
+
+
+def _cells(values: Sequence[bytes | None], fields: Sequence[str]) -> tuple[pl.DataFrame, Checks]:
+    return JsonBlock(values, np.arange(len(values)), fields).pick(
+        {field: n for n, field in enumerate(fields)}
     )
-    return rows, checks
-
-
-def _block(values: Sequence[bytes | None], fields: Sequence[str]) -> tuple[JsonBlock, dict[str, int]]:
-    return JsonBlock(values, np.arange(len(values)), fields), {field: n for n, field in enumerate(fields)}
 
 
 def _sort(rows: pl.DataFrame, checks: Checks, values: Sequence[bytes | None]) -> Decoded:

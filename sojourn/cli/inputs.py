@@ -15,7 +15,7 @@ def add_inputs(parser: argparse.ArgumentParser) -> None:
         "files",
         nargs="+",
         metavar="FILE",
-        help="check-ins as CSV, TSV, JSON, Parquet or GeoJSON, gzipped or not; - is standard input",
+        help="check-ins as CSV, TSV, JSON, GeoJSON, Parquet, GPX or a workbook; - is standard input",
     )
     parser.add_argument(
         "--column",

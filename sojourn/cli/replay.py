@@ -49,9 +49,10 @@ def _summary(loaded: "Loaded", run: "Run") -> list[str]:
     gaps = f"{counted(run.gaps, 'gap')}, " if run.gaps > run.alerts else ""
     scattered = f"  {counted(run.scattered_ids, 'venue id')} in several places; each place is its own venue"
     return [
-        *loaded.summary(),
-        f"{counted(len(trace.users.ids), 'user')}, {counted(len(trace.venues.ids), 'venue')}{friendships}",
-        *([scattered] if run.scattered_ids else []),
-        f"{gaps}{counted(run.alerts, 'alert')}, {counted(len(run.homes), 'home')}",
+        *loaded.summary(
+            f"{counted(len(trace.users.ids), 'user')}, {counted(len(trace.venues.ids), 'venue')}{friendships}",
+            *([scattered] if run.scattered_ids else []),
+            f"{gaps}{counted(run.alerts, 'alert')}, {counted(len(run.homes), 'home')}",
+        ),
         f"Results are in {run.folder}; open {run.report} in a browser",
     ]

@@ -37,9 +37,7 @@ async def feed_trace(
 def checkin_values(checkins: pl.DataFrame) -> list[bytes]:
     """Records for the check-ins topic, without the optional fields that none of them has."""
     stamps = pl.from_epoch("time").dt.to_string("%Y-%m-%dT%H:%M:%SZ")
-    unused = [
-        name for name in ("category", "utc_offset_minutes") if checkins[name].null_count() == len(checkins)
-    ]
+    unused = [cells.name for cells in checkins if cells.null_count() == len(cells) > 0]
     return json_lines(checkins.drop(unused).with_columns(stamps).rename({"time": "timestamp"}))
 
 

@@ -21,7 +21,7 @@ CITIES = {
 
 
 def checkins(rows):
-    padded = [("u", time, lat, lon, "v", None, offset) for time, lat, lon, offset in rows]
+    padded = [("u", time, lat, lon, "v", None, offset, None, None) for time, lat, lon, offset in rows]
     return pl.DataFrame(padded, CHECKIN_SCHEMA, orient="row")
 
 

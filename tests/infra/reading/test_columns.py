@@ -90,6 +90,38 @@ def test_ids_survive_exactly_in_text(tmp_path):
     assert checkins["user_id"].to_list() == checkins["venue_id"].to_list() == IDS
 
 
+def test_whole_numbers_that_pandas_wrote_as_floats_are_the_same_ids(tmp_path):
+    text = HEADER + "".join(f"\n{id},1333476009,1,2,{id}" for id in ["104.0", "104", "v1.0", "007.0"])
+    checkins = read(tmp_path, text).checkins
+    assert checkins["user_id"].to_list() == checkins["venue_id"].to_list() == ["104", "104", "v1.0", "007.0"]
+
+
+def test_a_file_with_no_users_asks_whose_it_is(tmp_path):
+    text = "time,lat,lon,venue\n1333476009,48.8584,2.2945,tower"
+    with pytest.raises(SojournError, match="--user ID"):
+        read(tmp_path, text)
+    assert rows_of(read(tmp_path, text, user="ana")) == ROWS[:1]
+    assert rows_of(read(tmp_path, f"{HEADER}\n{BODY}", user="cy")) == ROWS
+
+
+@pytest.mark.parametrize("path", ["at.pair.1", "at.pair[1]"])
+def test_a_path_may_lead_into_a_list(tmp_path, path):
+    text = json.dumps(
+        {"user": "ana", "time": 1333476009, "venue": "tower", "at": {"pair": [2.2945, 48.8584]}}
+    )
+    assert rows_of(read(tmp_path, text, columns={"lat": path, "lon": "at.pair.0"})) == ROWS[:1]
+
+
+def test_the_notes_say_what_was_assumed(tmp_path):
+    text = "uid,time,lat,lon,venue_id\nJosé,13/04/2012 18:00,48.8,2.3,v"
+    assert read(tmp_path, text.encode("latin-1")).notes == [
+        "Columns: user_id='uid', timestamp='time', venue_id, lat, lon; dates day-first; encoding cp1252",
+        "Times with no zone, taken as UTC unless --timezone is given: 1",
+    ]
+    (note,) = read(tmp_path, text, timezone="Europe/Paris").notes
+    assert note.endswith("encoding utf-8; time zone Europe/Paris")
+
+
 def test_json_numbers_are_ids_as_spelled(tmp_path):
     numbers = ["7", "1e5", "1.50", "9223372036854775809", "123456789012345678901234567890"]
     text = "\n".join(json.dumps(OBJECTS[0]).replace('"ana"', number) for number in numbers)
@@ -165,14 +197,6 @@ def test_homes_meet_the_rules_for_positions(tmp_path, header):
     homes = read_homes(save(tmp_path, f"{header}007,48.5,2.5\nbo,0,0\n"))
     assert homes.valid.rows() == [("007", 48.5, 2.5)]
     assert homes.rejected["reason"].to_list() == [Fault.NULL_ISLAND]
-
-
-def test_venue_ids_that_are_names_of_many_places_are_refused(tmp_path):
-    rows = [f"u{n % 3},{1333476009 + 999 * n},{48 + n % 3},2.35,Home" for n in range(60)]
-    with pytest.raises(SojournError, match="venue_id=-"):
-        read(tmp_path, "\n".join([HEADER, *rows]))
-    named = read(tmp_path, "\n".join([HEADER, *rows]), columns={"venue_id": "-"})
-    assert named.checkins["venue_id"].n_unique() == 3
 
 
 def test_offsets_that_a_spreadsheet_has_made_numbers_are_refused(tmp_path):

@@ -3,10 +3,14 @@ import io
 import json
 import struct
 import sys
+import tracemalloc
+from datetime import datetime, timedelta
+from zipfile import ZipFile
 
 import pandas as pd
 import polars as pl
 import pytest
+from xlsxwriter import Workbook
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.reading import delimited, documents, read_checkins
@@ -42,6 +46,36 @@ def geoparquet(kind=pl.Binary):
     )
 
 
+def zipped(files):
+    buffer = io.BytesIO()
+    with ZipFile(buffer, "w") as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def workbook(*sheets):
+    buffer = io.BytesIO()
+    with Workbook(buffer, {"default_date_format": "yyyy-mm-dd hh:mm:ss"}) as book:
+        for rows in sheets:
+            sheet = book.add_worksheet()
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return buffer.getvalue()
+
+
+def postgis(layout, *head):
+    rows = (
+        f"{user},{time},{venue},{struct.pack(layout, 1, *head, lon, lat).hex().upper()}\n"
+        for user, time, lat, lon, venue in ROWS
+    )
+    return "user,time,venue,geom\n" + "".join(rows)
+
+
+DATED = [
+    HEADER.split(","),
+    *([user, datetime(1970, 1, 1) + timedelta(seconds=time), *place] for user, time, *place in ROWS),
+]
 FORMS = {
     "csv": CSV,
     "tsv": CSV.replace(",", "\t"),
@@ -52,6 +86,19 @@ FORMS = {
     "a delimiter ends each line": CSV.replace("\n", ",\n"),
     "a delimiter ends each row": f"{HEADER}\n" + "".join(f"{line},\n" for line in LINES),
     "byte-order mark": CSV.encode("utf-8-sig"),
+    "big-endian utf-16 with no mark": CSV.encode("utf-16-be"),
+    "zip": zipped({"data/": "", "data/a.csv": CSV, "README.txt": "Hi", "__MACOSX/data/._a.csv": "x"}),
+    "workbook": workbook([HEADER.split(","), *ROWS]),
+    "workbook with dates, a title and a sheet of notes": workbook([["Notes"]], [["Spring"], [], *DATED]),
+    "workbook with times of day": workbook(
+        [["date", *DATED[0]], *([row[1].date(), row[0], row[1].time(), *row[2:]] for row in DATED[1:])]
+    ),
+    "zipped workbook": zipped({"a.xlsx": workbook(DATED)}),
+    "json under a key": json.dumps({"count": 3, "items": NESTED}),
+    "json under three keys": json.dumps({"response": {"checkins": {"items": NESTED}}}, indent=1),
+    "json lines that hold items": JSON_LINES.replace("}", ', "items": [{"a": 1}]}'),
+    "postgis": postgis("<bIIdd", 0x2000_0001, 4326),
+    "postgis with no reference system": postgis("<bIdd", 1),
     "utf-16": CSV.replace(",", "\t").encode("utf-16"),
     "crlf": CSV.replace("\n", "\r\n"),
     "cr": CSV.replace("\n", "\r"),
@@ -203,7 +250,9 @@ def test_a_feature_that_is_not_a_point_is_rejected(tmp_path):
 
 REFUSED = {
     "ended before": gzip.compress(CSV.encode())[:-20],
-    "save it as CSV": b"PK\x03\x04" + bytes(100),
+    "not a zip file": b"PK\x03\x04" + bytes(100),
+    "holds 2 files": zipped({"a.csv": CSV, "b.csv": CSV}),
+    "no element found": '<gpx version="1.1"><trk>',
     "a web page": "<!DOCTYPE html>\n<html><body>Sign in</body></html>",
     "git lfs pull": "version https://git-lfs.github.com/spec/v1\noid sha256:4d7a\nsize 12345\n",
     "JSON must be objects": json.dumps(ROWS),
@@ -222,6 +271,62 @@ def test_a_file_that_cannot_be_read_is_named_with_the_cause(tmp_path, cause):
     with pytest.raises(SojournError, match=cause) as error:
         read(tmp_path, REFUSED[cause])
     assert str(error.value).startswith(str(tmp_path / "trace"))
+
+
+def test_a_small_gzip_of_huge_lines_is_refused_before_it_is_unpacked(tmp_path):
+    packed = gzip.compress(CSV.encode()) + gzip.compress(b"x" * 3 * 2**20 + b"\n") * 1000
+    tracemalloc.start()
+    try:
+        with pytest.raises(SojournError, match="over 64 KiB"):
+            read(tmp_path, packed)
+        assert tracemalloc.get_traced_memory()[1] < 50 * 2**20
+    finally:
+        tracemalloc.stop()
+
+
+def test_one_huge_line_spoils_only_itself(tmp_path):
+    reading = read(tmp_path, f"{HEADER}\n" + "x" * 3 * 2**20 + "\n" + f"{LINES[0]}\n" * 30_000)
+    assert rejects_of(reading) == [(2, Fault.TOO_LONG)]
+
+
+def test_running_out_of_memory_gives_one_line(tmp_path, monkeypatch):
+    def exhausted(*_):
+        raise MemoryError
+
+    monkeypatch.setattr(gzip.GzipFile, "read", exhausted)
+    with pytest.raises(SojournError, match="does not fit in memory"):
+        read(tmp_path, FORMS["gzip"])
+
+
+@pytest.mark.parametrize(
+    ("names", "encoding"),
+    [
+        (["佐藤"], "shift_jis"),
+        (["王芳", "李娜"], "gbk"),
+        (["박지민"], "euc-kr"),
+        (["Ольга", "Пётр"], "cp1251"),
+        (["Ελένη", "Γιώργος"], "cp1253"),
+        (["Małgorzata", "Paweł", "Błażej", "Książę", "Świętosław"], "cp1250"),
+    ],
+)
+def test_another_code_page_asks_for_the_flag_and_then_takes_it(tmp_path, names, encoding):
+    data = "\n".join([HEADER, *(LINES[0].replace("ana", name) for name in names)]).encode(encoding)
+    with pytest.raises(SojournError, match="--encoding"):
+        read(tmp_path, data)
+    assert read(tmp_path, data, encoding=encoding).checkins["user_id"].to_list() == names
+
+
+def test_one_stray_byte_does_not_garble_the_rest_of_utf_8(tmp_path):
+    data = CSV.replace("ana", "José").encode().replace(b"opera", b"op\xe9ra")
+    with pytest.raises(SojournError, match="--encoding utf-8"):
+        read(tmp_path, data)
+    assert read(tmp_path, data, encoding="utf-8").checkins["user_id"][0] == "José"
+
+
+@pytest.mark.parametrize("name", ["klingon", "hex"])
+def test_an_unknown_encoding_is_refused(tmp_path, name):
+    with pytest.raises(SojournError, match="--encoding: expected"):
+        read(tmp_path, CSV, encoding=name)
 
 
 def test_a_name_that_starts_with_a_tilde_need_not_be_a_home_folder(tmp_path, monkeypatch):

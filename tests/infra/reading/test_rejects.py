@@ -67,13 +67,19 @@ def test_swapped_positions_that_are_all_in_range_are_refused_until_they_are_name
     assert read(tmp_path, walk(lon, lat), columns={"lat": "3", "lon": "4"}).counts.used == 10
 
 
+def test_swapped_columns_are_refused_even_with_one_place(tmp_path):
+    with pytest.raises(SojournError, match="seem swapped"):
+        read(tmp_path, f"{HEADER}\nu,1333476009,-71.06,42.36,v")
+
+
 def test_a_voyage_is_not_taken_for_swapped_columns(tmp_path):
     assert read(tmp_path, walk(40.1, -40.1)).counts.used == 10
 
 
-def test_ids_that_a_spreadsheet_has_rounded_are_refused(tmp_path):
+@pytest.mark.parametrize("rounded", ["1.23457E+18", "1.2345678901234568e+18"])
+def test_ids_that_a_program_has_rounded_are_refused(tmp_path, rounded):
     with pytest.raises(SojournError, match="rounded user_id"):
-        read(tmp_path, CSV.replace("ana", "1.23457E+18"))
+        read(tmp_path, CSV.replace("ana", rounded))
 
 
 def test_positions_that_follow_the_user_ask_for_the_venue_file(tmp_path):

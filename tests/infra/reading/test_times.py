@@ -161,6 +161,23 @@ def test_numbers_that_are_not_epochs_are_refused(tmp_path, number):
         read(tmp_path, table(number))
 
 
+@pytest.mark.parametrize("unit", [1, 60, 60_000])
+def test_a_count_from_zero_is_not_read_as_the_1970s(tmp_path, unit):
+    with pytest.raises(SojournError, match="a count from zero"):
+        read(tmp_path, table(*(minutes * unit for minutes in range(1, 10_000, 300))))
+
+
+def test_the_times_at_which_rows_were_stored_are_refused(tmp_path):
+    def stored(step):
+        rows = (f"ana,48.{n % 2},2.3,{MOMENT + n * step},{MOMENT - n * HOUR}\n" for n in range(12))
+        return "user,lat,lon,created_at,seen\n" + "".join(rows)
+
+    with pytest.raises(SojournError, match="'created_at' seems to be when rows were stored"):
+        read(tmp_path, stored(1))
+    assert times(tmp_path, stored(1), columns={"timestamp": "seen"})[1] == MOMENT - HOUR
+    assert times(tmp_path, stored(HOUR))[1] == MOMENT + HOUR
+
+
 @pytest.mark.parametrize(("zone", "hours"), [(None, 0), ("utc", 0), ("local", 9), ("America/New_York", -4)])
 def test_the_zone_applies_only_to_times_that_have_none(tmp_path, zone, hours):
     text = table("2012-04-03 18:00:09", "2012-04-03T18:00:09Z", MOMENT)
@@ -224,6 +241,15 @@ def test_a_rhythm_that_contradicts_utc_asks_for_the_zone():
         read_checkins([daily_life("Asia/Tokyo")])
     local = read_checkins([daily_life("Asia/Tokyo")], InputSettings(timezone="local"))
     assert local.checkins.equals(read_checkins([daily_life("UTC")]).checkins)
+
+
+def test_local_times_that_are_labelled_utc_get_a_warning():
+    wrong, right = (
+        read_checkins([daily_life(zone).with_columns(pl.col("time").dt.to_string("%FT%TZ"))])
+        for zone in ("Asia/Tokyo", "UTC")
+    )
+    assert [text.partition(":")[0] for text in wrong.warnings] == ["the daily rhythm is hours out"]
+    assert right.warnings == []
 
 
 def test_the_rhythm_is_not_judged_on_a_small_trace_or_against_the_flag():

@@ -78,6 +78,8 @@ FIELDS = {
     "venue_id": ["v", 9],
     "category": ["Bar", "", None, 5],
     "utc_offset_minutes": [None, -240, 60.0, "+05:30", 2000],
+    "left_at": [None, "2012-04-03T22:00:00Z", 1333486009000, 5, "soon", True],
+    "venue_name": ["Chez Jo", "", None, 5, {"en": "Jo"}],
 }
 
 
