@@ -45,12 +45,13 @@ def replay(arguments: argparse.Namespace) -> None:
 
 def _summary(loaded: "Loaded", run: "Run") -> list[str]:
     trace = loaded.trace
+    users, venues = len(trace.users.ids), len(trace.venues.ids)
     friendships = f", {counted(run.friendships, 'friendship')} among them" if len(trace.friendships) else ""
     gaps = f"{counted(run.gaps, 'gap')}, " if run.gaps > run.alerts else ""
     scattered = f"  {counted(run.scattered_ids, 'venue id')} in several places; each place is its own venue"
     return [
         *loaded.summary(
-            f"{counted(len(trace.users.ids), 'user')}, {counted(len(trace.venues.ids), 'venue')}{friendships}",
+            f"{counted(users, 'user')}, {counted(venues, 'venue')}{friendships}",
             *([scattered] if run.scattered_ids else []),
             f"{gaps}{counted(run.alerts, 'alert')}, {counted(len(run.homes), 'home')}",
         ),
