@@ -2,6 +2,8 @@ import json
 import os
 import signal
 
+import pytest
+
 from sojourn.infra.kafka.topics import Topic
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, wander
@@ -83,3 +85,15 @@ def test_the_paper_method_runs_live_too(deploy, services):
     assert live.verdict() == FLAWLESS
     predictions = [json.loads(value) for value in live.values(Topic.PREDICTIONS)]
     assert any(prediction["model"] == name and prediction["venues"] for prediction in predictions)
+
+
+@pytest.mark.slow
+def test_a_worker_with_another_method_stops_until_the_others_have(deploy, services):
+    live = deploy(services, session_seconds=6)
+    first = live.start_worker().ready()
+    second = live.start_worker(method="paper")
+    assert second.process.wait(120) == 1
+    assert "other workers run with --method fused" in second.log().splitlines()[-1]
+    assert first.healthy()
+    first.kill()
+    live.start_worker(method="paper").ready()
