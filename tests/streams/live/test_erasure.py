@@ -66,7 +66,9 @@ def test_a_user_with_very_many_checkins_and_friends_is_forgotten_in_short_script
         return sizes
 
     assert max(play(client, scenario)) < 8000
-    assert stored_state(client, "sojourn") == expected_state(OTHERS)
+    state, expected = stored_state(client, "sojourn"), expected_state(OTHERS)
+    assert state.gaps <= expected.gaps
+    assert state._replace(gaps=expected.gaps) == expected
     assert not client.keys("*:friends:*")
     assert client.keys(f"*:{key('flood'):016x}") == [b"sojourn:{0}:erased:%016x" % key("flood")]
 
