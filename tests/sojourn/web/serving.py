@@ -67,8 +67,9 @@ def routine(user_id, count, first_hour=0):
 
 
 def events_in(response):
-    event = {}
+    event, deadline = {}, time.monotonic() + 120
     for line in response.iter_lines():
+        assert time.monotonic() < deadline, "no such event came"  # heartbeats keep a timeout away
         if line:
             event.update([line.split(": ", 1)])
         else:

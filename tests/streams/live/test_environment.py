@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.services.local import free_port
 from tests.streams.live.deployment import wander
 
 
@@ -27,3 +28,13 @@ def test_tail_ends_in_silence_when_its_reader_leaves(live, unbuffered):
 def test_tail_onto_a_full_disk_gives_one_line(live):
     with Path("/dev/full").open("w") as full, start_tail(live, full, "") as tail:
         assert (tail.stderr.read(), tail.wait()) == ("sojourn: [Errno 28] No space left on device\n", 1)
+
+
+def test_a_worker_ignores_the_variables_of_other_services(live, monkeypatch):
+    elsewhere = f"127.0.0.1:{free_port()}"
+    for name in ("WEB_PORT", "SOJOURN_PORT", "SOJOURN_METRICS_PORT"):  # as Kubernetes sets them
+        monkeypatch.setenv(name, f"tcp://{elsewhere}")
+    monkeypatch.setenv("BROKER_URL", f"kafka://{elsewhere}")
+    live.start_worker().ready()
+    live.send(wander(10))
+    assert live.settle().checkins == 10

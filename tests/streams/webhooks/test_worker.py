@@ -137,7 +137,8 @@ def test_the_backlog_of_a_slow_receiver_shows_in_status_and_a_metric(live, serve
 def test_history_raises_alerts_but_no_webhook(live, server):
     live.send(pairs(USERS, start=START) + pairs(["now"]))
     worker = live.start_worker()
-    wait_until(lambda: server.taken() and live.settle().webhook_lag_records == 0, "the webhooks to catch up")
-    assert [post.message["data"]["gap"]["user_id"] for post in server.posts] == ["now"]
+    assert wait_until(server.taken, "an alert")[0].message["data"]["gap"]["user_id"] == "now"
+    wait_until(lambda: live.settle().webhook_lag_records == 0, "the webhooks to catch up")
+    assert len(server.posts) == 1
     assert live.status().alerts == 13
     assert worker.metric("sojourn_webhooks_total", outcome="historical") == 12
