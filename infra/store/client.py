@@ -6,6 +6,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+import hiredis
 from redis.asyncio import Redis, RedisCluster, Sentinel
 from redis.asyncio.connection import parse_url
 from redis.asyncio.retry import Retry
@@ -39,7 +40,9 @@ def _client(url: str, stack: AsyncExitStack) -> Any:
         raise SojournError("--redis: percent-encode the password")
     try:
         client = _through_sentinel(url, stack) if urlsplit(url).scheme.endswith(_SENTINEL) else _direct(url)
-        client.connection_pool.make_connection()  # which checks the options, and connects to nothing
+        pool = client.connection_pool
+        pool.connection_class = _packing_in_c(pool.connection_class)
+        pool.make_connection()  # which checks the options, and connects to nothing
     except ValueError:
         raise SojournError(
             "--redis: expected a URL such as redis://:PASSWORD@HOST:6379 or redis+sentinel://HOST,HOST/NAME"
@@ -89,6 +92,17 @@ def _through_sentinel(url: str, stack: AsyncExitStack) -> Any:
     sentinel = Sentinel(places, sentinel_kwargs=own, **options)
     stack.push_async_callback(sentinel.aclose)
     return sentinel.master_for(unquote(name))
+
+
+def _packing_in_c(connection_class: Any) -> Any:
+    """A commit declares thousands of keys, and the library's checks of each cost more than packing it."""
+
+    def pack_command(connection: Any, *command: Any) -> Any:
+        if command[0] in ("EVALSHA", "MGET"):
+            return [hiredis.pack_command(command)]
+        return connection_class.pack_command(connection, *command)
+
+    return type(connection_class.__name__, (connection_class,), {"pack_command": pack_command})
 
 
 def _check_server(server: dict[str, Any]) -> None:

@@ -17,6 +17,7 @@ from sojourn.models.keys import ABSENT, find_all, number
 
 TOTALS = struct.Struct("<II")  # a venue's check-ins and visitors, which its id follows
 _BUCKET_BITS = BUCKETS.bit_length() - 1
+_BUCKET_NAMES = np.array([(b"visits:%d" % n, b"venues:%d" % n) for n in range(BUCKETS)], object)  # for speed
 
 
 class GroupedVisits(NamedTuple):
@@ -32,7 +33,8 @@ def group_visits(store: Store, partition: int, visits: Keys) -> GroupedVisits:
     venues = visits[:, 0]
     visits = visits.take(np.argsort(venues << (64 - _BUCKET_BITS) | venues >> _BUCKET_BITS), axis=0)
     venues = _once_each(visits[:, 0])
-    keys = store.bucket_keys(partition, ("visits", "venues"), _once_each(venues % BUCKETS).tolist())
+    start, names = store.key(partition, "").encode(), _BUCKET_NAMES[_once_each(venues % BUCKETS)]
+    keys = [start + name for name in names.ravel().tolist()]
     return GroupedVisits(visits.tobytes(), venues.tolist(), keys)
 
 
