@@ -19,6 +19,7 @@ class Census(NamedTuple):
     venues: Rows
     visits: Sparse  # user by venue: check-ins. Each row is in order of first visit.
     friends: Sparse  # user by user, symmetric, among users with check-ins. Each row is sorted.
+    latest: int  # the time that the feed has reached; a few wrong clocks cannot move it
 
 
 class Survey(NamedTuple):
@@ -46,7 +47,9 @@ def take_survey(trajectories: Trajectories, friendships: Keys) -> Survey:
     visits = Sparse(visits.starts, visits.columns[:pairs].copy(), visits.values[:pairs].copy())
     _vote_on_categories(venues, visits.columns, labels[:pairs])
     friends = _friend_graph(user_table, friendships)
-    return Survey(trajectories, venue_of, Census(user_table, venue_table, venues, visits, friends))
+    last_seen = np.sort(trajectories.checkins["time"][trajectories.starts[1:] - 1])
+    latest = int(last_seen[len(last_seen) * 9 // 10]) if len(last_seen) else 0
+    return Survey(trajectories, venue_of, Census(user_table, venue_table, venues, visits, friends, latest))
 
 
 @kernel

@@ -1,4 +1,7 @@
-"""What a user's published check-ins give away about their home, and which of them give the most."""
+"""What a user's published check-ins give away about their home, and which of them give the most.
+
+It is read from the very distribution that gives the home and its radius.
+"""
 
 from enum import IntEnum
 from typing import NamedTuple
@@ -6,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.arrays import Floats, Ints, Rows, kernel, owners, starts_of
-from sojourn.models.census import Survey
+from sojourn.models.census import Survey, no_friendships, take_survey
 from sojourn.models.homes.model import estimate
 from sojourn.models.homes.posterior import HomeWeights, keep_largest
-from sojourn.models.homes.residence import find_residents_among
+from sojourn.models.homes.residence import find_residents
 from sojourn.models.homes.signals import Signal, find_signals
 from sojourn.models.homes.surroundings import Surroundings
 from sojourn.models.roles import Role
@@ -55,11 +58,12 @@ def find_exposure(
     users = len(trajectories.users)
     if not users:
         return Exposure(np.empty(0), np.empty(0, np.int64), np.empty((0, top), CLUE))
-    residents, signals = find_residents_among(trajectories, surroundings), find_signals(trajectories)
+    residents = find_residents(take_survey(trajectories, no_friendships()), surroundings)
+    signals = find_signals(trajectories)
     estimates = estimate(residents, signals, weights)
     starts = starts_of(estimates.sizes)
     user_of = owners(starts)
-    within_mile = np.bincount(user_of, estimates.pull)
+    within_mile = np.add.reduceat(estimates.pull, starts[:-1])
     shares = (estimates.pull / within_mile[user_of]).astype(np.float32)
 
     sizes = np.minimum(np.bincount(user_of[shares >= _LEAST_SHARE], minlength=users), top)
@@ -72,10 +76,10 @@ def find_exposure(
     found["reason"][estimates.is_venue[user] & (estimates.ends[user, 0] == venues)] = (
         Tell.PROBABLY_THE_HOME_ITSELF
     )
-    found["reason"][residents.traits.role[venues] == Role.HOME] = Tell.LABELLED_AS_A_HOME
+    found["reason"][estimates.haunts["role"][chosen] == Role.HOME] = Tell.LABELLED_AS_A_HOME
     clues = np.zeros((users, top), CLUE)
     clues[np.arange(top) < sizes[:, None]] = found
-    return Exposure(within_mile * estimates.localness, sizes, clues)
+    return Exposure(within_mile, sizes, clues)
 
 
 def _explain(survey: Survey, signals: Ints, starts: Ints, venues: Ints) -> Rows:

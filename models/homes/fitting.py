@@ -1,76 +1,135 @@
 """Fit the home weights by maximum likelihood, to users whose homes are known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 
-from sojourn.models.arrays import Floats, owners, starts_of
+from sojourn.models.arrays import Bools, Floats, Ints, Rows, joined, owners, starts_of
 from sojourn.models.geo import EARTH_KM
+from sojourn.models.homes.features import describe
 from sojourn.models.homes.haunts import Haunts, find_haunts
 from sojourn.models.homes.placement import density
 from sojourn.models.homes.posterior import WIDTHS_KM, HomeWeights, Layer, shortlist, weigh
 from sojourn.models.homes.residence import Residents
 from sojourn.models.homes.signals import find_signals
+from sojourn.models.roles import Role
+from sojourn.models.uhli.sphere import unit_vectors
+from sojourn.models.venues import find_venues
 
-_PENALTY = 0.006
-# A feature's slopes are a part that all widths share plus a part of each width's own. The kernels
-# around a haunt are held closer together than the one for the home itself.
-_SLOPE_PARTS = np.column_stack([np.ones(len(WIDTHS_KM)), np.diag([1.0, 0.5, 0.5, 0.5])])
+_ITSELF_PENALTY = 0.003
+_LEAST_PENALTY, _PRIOR_USERS = 0.01, 4.0  # of the other two layers; it falls as users are added
+# A feature's slopes are a part that all widths share, plus a smaller part of each width's own.
+_WIDTHS = len(WIDTHS_KM) - 1
+_SLOPE_PARTS = np.column_stack([np.ones(_WIDTHS), 0.5 * np.eye(_WIDTHS)])
+# Only people who check in at home have a label, and most people never do.
+_AT_HOME_ODDS = 0.4
+_ITSELF_PARTS = np.diag([1.0, 2.0])  # a label leaves little doubt, so its slopes may be steeper
 _LEAST_SCALE = 0.2  # a rare feature is not blown up, and so stays near zero
-_STRAY_DENSITY = 1e-4  # per square km: a home far from every haunt teaches nothing
+_STRAY_DENSITY = 1e-5  # per square km: a home far from every haunt teaches little
+
+# From a layer over standardised haunts: the loss, and its gradient by logit (output by haunt).
+Loss = Callable[[Haunts, Layer], tuple[float, Floats]]
 
 
 class Lesson(NamedTuple):
     residents: Residents
+    homes: Rows  # by user: a check-in at their home
+    weight: float  # of each of its users, whose lessons weigh 1 in all
+
+
+class _Examples(NamedTuple):
+    sizes: Ints  # by user: how many haunts
     homes: Floats  # by user: a unit vector
-    weight: float  # of each of its users
+    weights: Floats  # by user
+    rows: Rows  # by haunt, like the rest
+    features: Floats
+    points: Floats
+    is_home: Bools
+
+    def haunts(self) -> Haunts:
+        """Each is numbered as a venue of its own, to match `points`."""
+        self.rows["venue"] = np.arange(len(self.rows))
+        return Haunts(starts_of(self.sizes), self.rows, self.features)
+
+    def without_a_home_venue(self) -> "_Examples":
+        users = ~np.logical_or.reduceat(self.is_home, starts_of(self.sizes)[:-1])
+        haunts = np.repeat(users, self.sizes)
+        return _Examples._make(
+            part[kept] for part, kept in zip(self, 3 * [users] + 4 * [haunts], strict=True)
+        )
 
 
 def fit_weights(lessons: Sequence[Lesson]) -> HomeWeights:
-    haunts, points = _pool([lesson.residents for lesson in lessons])
-    homes = np.concatenate([lesson.homes for lesson in lessons])
-    weights = np.concatenate([np.full(len(lesson.homes), lesson.weight) for lesson in lessons])
-    first = _fit_layer(haunts, points, homes, weights / weights.sum())
-    second = _fit_layer(shortlist(haunts, points, first), points, homes, weights / weights.sum())
-    return HomeWeights(first, second)
+    examples = joined([_examples(lesson) for lesson in lessons])
+    itself = _fit_layer(examples.haunts(), _ITSELF_PARTS, _ITSELF_PENALTY, _itself_loss(examples))
+    itself.offsets[0] += np.log(_AT_HOME_ODDS)
+    away = examples.without_a_home_venue()
+    haunts, penalty = away.haunts(), _LEAST_PENALTY + _PRIOR_USERS / away.weights.sum()
+    first = _fit_layer(haunts, _SLOPE_PARTS, penalty, _nearby_loss(haunts, away))
+    likely = shortlist(haunts, away.points, itself, first)
+    second = _fit_layer(likely, _SLOPE_PARTS, penalty, _nearby_loss(likely, away))
+    return HomeWeights(itself, first, second)
 
 
-def _pool(groups: Sequence[Residents]) -> tuple[Haunts, Floats]:
-    """The haunts of all groups, with their venues renumbered into one table of points."""
-    blocks, points = [], []
-    for residents in groups:
-        for block in find_haunts(residents, find_signals(residents.survey.trajectories)):
-            blocks.append(block)
-            points.append(residents.points[block.rows["venue"]])
-    starts = starts_of(np.concatenate([np.diff(block.starts) for block in blocks]))
-    rows = np.concatenate([block.rows for block in blocks])
-    rows["venue"] = np.arange(len(rows))
-    return Haunts(starts, rows, np.concatenate([block.features for block in blocks])), np.concatenate(points)
+def _examples(lesson: Lesson) -> _Examples:
+    residents, homes, weight = lesson
+    census, signals = residents.survey.census, find_signals(residents.survey.trajectories)
+    blocks = [describe(block, residents) for block in find_haunts(residents, signals)]
+    sizes, rows, features = joined([block._replace(starts=np.diff(block.starts)) for block in blocks])
+    is_home = rows["venue"] == np.repeat(find_venues(census.venue_table, census.venues, homes), sizes)
+    weights = np.full(len(homes), weight)
+    points = residents.points[rows["venue"]]
+    return _Examples(sizes, unit_vectors(homes), weights, rows, features, points, is_home)
 
 
-def _fit_layer(haunts: Haunts, points: Floats, homes: Floats, weights: Floats) -> Layer:
-    user = owners(haunts.starts)
-    fit = density(np.square(EARTH_KM * (points[haunts.rows["venue"]] - homes[user])).sum(axis=1))
-    mean = haunts.features.mean(axis=0, dtype=np.float64)
-    scale = np.maximum(haunts.features.std(axis=0, dtype=np.float64), _LEAST_SCALE)
-    standard = haunts._replace(features=(haunts.features - mean) / scale)
-    widths = len(WIDTHS_KM)
+def _itself_loss(examples: _Examples) -> Loss:
+    user, weights = owners(starts_of(examples.sizes)), examples.weights / examples.weights.sum()
+    output = (examples.rows["role"] == Role.HOME) == np.array([[False], [True]])
+    published = np.bincount(user, examples.is_home) > 0
 
-    def unpack(vector: Floats) -> Layer:
-        return Layer(_SLOPE_PARTS @ vector[widths:].reshape(widths + 1, -1), vector[:widths])
+    def loss(haunts: Haunts, layer: Layer) -> tuple[float, Floats]:
+        odds = (layer.odds(haunts.features) * output).sum(axis=0)
+        total = 1 + np.bincount(user, odds)
+        likelihood = (np.bincount(user, odds * examples.is_home) + ~published) / total
+        return -weights @ np.log(likelihood), (odds / total[user] - examples.is_home) * weights[user] * output
 
-    def loss(vector: Floats) -> tuple[float, Floats]:
-        mass = weigh(standard, unpack(vector))
+    return loss
+
+
+def _nearby_loss(shown: Haunts, examples: _Examples) -> Loss:
+    user, weights = owners(shown.starts), examples.weights / examples.weights.sum()
+    offsets = examples.points[shown.rows["venue"]] - examples.homes[user]
+    fit = density(np.square(EARTH_KM * offsets).sum(axis=1))[1:]
+
+    def loss(haunts: Haunts, layer: Layer) -> tuple[float, Floats]:
+        mass = weigh(haunts, layer)
         explained = np.bincount(user, (mass * fit).sum(axis=0))
         likelihood = explained + _STRAY_DENSITY
-        by_logit = mass * (explained[user] - fit) * (weights / likelihood)[user]
-        by_slope = _SLOPE_PARTS.T @ (by_logit @ standard.features)
-        slopes = vector[widths:]
-        value = _PENALTY / 2 * slopes @ slopes - weights @ np.log(likelihood)
-        return value, np.append(by_logit.sum(axis=1), by_slope.ravel() + _PENALTY * slopes)
+        return -weights @ np.log(likelihood), mass * (explained[user] - fit) * (weights / likelihood)[user]
 
-    start = np.zeros(widths + (widths + 1) * len(mean))
-    slopes, offsets = unpack(minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7}).x)
+    return loss
+
+
+def _fit_layer(haunts: Haunts, parts: Floats, penalty: float, loss: Loss) -> Layer:
+    """`parts` (output by part) says how each output's slopes are made of the penalised ones."""
+    mean = haunts.features.mean(axis=0, dtype=np.float64)
+    scale = np.maximum(haunts.features.std(axis=0, dtype=np.float64), _LEAST_SCALE)
+    standard = haunts._replace(features=((haunts.features - mean) / scale).astype(np.float32))
+    outputs = len(parts)
+
+    def unpack(vector: Floats) -> Layer:
+        slopes = parts @ vector[outputs:].reshape(-1, len(mean))
+        return Layer(slopes.astype(np.float32), vector[:outputs])
+
+    def objective(vector: Floats) -> tuple[float, Floats]:
+        value, by_logit = loss(standard, unpack(vector))
+        by_slope, slopes = parts.T @ (by_logit.astype(np.float32) @ standard.features), vector[outputs:]
+        gradient = np.append(by_logit.sum(axis=1), by_slope.ravel() + penalty * slopes)
+        return float(value + penalty / 2 * slopes @ slopes), gradient
+
+    start = np.zeros(outputs + parts.shape[1] * len(mean))
+    best = minimize(objective, start, jac=True, method="L-BFGS-B", options={"ftol": 1e-7})
+    slopes, offsets = unpack(best.x)
     return Layer((slopes / scale).astype(np.float32), (offsets - slopes @ (mean / scale)).astype(np.float32))

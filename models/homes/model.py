@@ -1,27 +1,32 @@
-"""The default home estimate: UHLI finds the region, and the rhythm of the user's days finds the spot."""
+"""The default home estimate: the span of a user's days finds the region, and their rhythm finds the spot."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Rows
+from sojourn.models.arrays import Bools, Floats, Ints, Rows, joined, owners, starts_of
 from sojourn.models.census import Survey
 from sojourn.models.findings import Homes
+from sojourn.models.geo import E7
+from sojourn.models.homes.features import describe
 from sojourn.models.homes.haunts import find_haunts
 from sojourn.models.homes.placement import place
 from sojourn.models.homes.posterior import HomeWeights, Posterior, posterior
 from sojourn.models.homes.residence import Residents, find_residents
 from sojourn.models.homes.signals import find_signals
+from sojourn.models.homes.surroundings import map_surroundings
 from sojourn.models.roles import Role
-from sojourn.models.uhli.model import allow_for_visitors
 from sojourn.models.uhli.sphere import degrees_of
+
+# With this chance, a venue is treated as the home. It is low, since the mistake only hides a venue.
+_HOME_ITSELF = 0.2
 
 
 class Estimates(NamedTuple):
     """One element for each user, but for the last two, which have one for each shortlisted haunt."""
 
     ends: Ints  # two columns: the home is halfway between these venues
-    is_venue: Bools
+    is_venue: Bools  # both are one, which may well be the home itself
     radius_km: Floats
     localness: Floats
     sizes: Ints  # of the shortlists
@@ -30,10 +35,12 @@ class Estimates(NamedTuple):
 
 
 def fused_homes(survey: Survey, weights: HomeWeights) -> Homes:
-    residents = find_residents(survey)
+    residents = find_residents(survey, map_surroundings(survey.census))
     estimates = estimate(residents, find_signals(survey.trajectories), weights)
     lat, lon = degrees_of(residents.points[estimates.ends].sum(axis=1))
-    venue = survey.census.venues["venue"][estimates.ends[:, 0]] * estimates.is_venue
+    is_venue = estimates.is_venue
+    lat[is_venue], lon[is_venue] = _own_positions(survey, np.where(is_venue, estimates.ends[:, 0], -1))
+    venue = survey.census.venues["venue"][estimates.ends[:, 0]] * is_venue
     users, starts, _ = survey.trajectories
     return Homes(users, lat, lon, estimates.radius_km, estimates.localness, np.diff(starts), venue)
 
@@ -43,18 +50,29 @@ def estimate(residents: Residents, signals: Ints, weights: HomeWeights) -> Estim
     blocks, done = [], 0
     for haunts in find_haunts(residents, signals):
         users = len(haunts.starts) - 1
-        localness = residents.localness[done : done + users]
-        blocks.append(_conclude(posterior(haunts, residents.points, weights), residents, localness))
+        belief = posterior(describe(haunts, residents), residents.points, weights)
+        blocks.append(_conclude(belief, residents.points, residents.localness[done : done + users]))
         done += users
-    return Estimates(*map(np.concatenate, zip(*blocks, strict=True)))
+    return joined(blocks)
 
 
-def _conclude(belief: Posterior, residents: Residents, localness: Floats) -> Estimates:
+def _conclude(belief: Posterior, points: Floats, localness: Floats) -> Estimates:
     starts, rows, _ = belief.haunts
-    ends, is_venue, radius_km, pull = place(belief, residents.points)
     # A newcomer who keeps checking in at a residence is no visitor.
-    at_residence = belief.mass[0] * (residents.traits.role[rows["venue"]] == Role.HOME)
+    at_residence = belief.mass[0] * ((rows["role"] == Role.HOME) & (rows["days"] > 1))
     localness = np.maximum(localness, np.add.reduceat(at_residence, starts[:-1]).round(2))
-    is_home = (is_venue == 1) & (localness >= 0.5)
-    radius_km = allow_for_visitors(radius_km, localness)
-    return Estimates(rows["venue"][ends], is_home, radius_km, localness, np.diff(starts), rows, pull)
+    ends, radius_km, pull = place(belief, points, localness)
+    is_venue = (ends[:, 0] == ends[:, 1]) & (belief.mass[0, ends[:, 0]] > _HOME_ITSELF) & (localness >= 0.5)
+    return Estimates(rows["venue"][ends], is_venue, radius_km, localness, np.diff(starts), rows, pull)
+
+
+def _own_positions(survey: Survey, venues: Ints) -> list[Floats]:
+    """The median latitude and longitude of each user's own check-ins at their venue, if they have one."""
+    _, starts, checkins = survey.trajectories
+    user_of = owners(starts)
+    rows = np.flatnonzero(survey.venue_of == venues[user_of])
+    sizes = np.bincount(user_of[rows], minlength=len(venues))[venues >= 0]
+    middles = starts_of(sizes)[:-1] + sizes // 2
+    keys = (user_of[rows].astype(np.int64) << 32) + 2**31
+    medians = [np.sort(keys + checkins[axis][rows])[middles] for axis in ("lat_e7", "lon_e7")]
+    return [((median & 0xFFFFFFFF) - 2**31) / E7 for median in medians]

@@ -1,7 +1,8 @@
-"""From a posterior to one point and its radius.
+"""From one distribution to the point, its radius, and the chance that the home is within a mile of it.
 
+The distribution is the posterior, times the localness, and a kernel as wide as a country for the rest.
 The point is a haunt or halfway between two, and the radius is a step of a ladder. So a refit that
-changes the posterior a little seldom changes the home at all.
+changes the distribution a little seldom changes the home at all.
 """
 
 import math
@@ -14,30 +15,26 @@ from sojourn.models.geo import KM_PER_MILE
 from sojourn.models.homes.posterior import SHORTLIST, WIDTHS_KM, Posterior
 from sojourn.models.uhli.sphere import squared_km
 
+CONFIDENCE = 0.8
+_VISITOR_KM = 2000.0  # half of all visitors live within this distance
 _CONTENDERS = 6  # the likeliest haunts, whose pairs are the candidates
-_HOME_ITSELF = 0.35  # with this much of its narrowest kernel, a venue is the answer
-_RADII_KM = 0.02 * 2 ** (np.arange(80) / 6)
-# The penalised fit is more cautious than it need be. This much of the posterior holds about 80% of
-# known homes around a point, and around a venue that is taken for the home.
-_POINT_MASS, _VENUE_MASS = 0.72, 0.45
+_EXACT_BONUS = 0.5  # what being the home itself is worth, on top of being within a mile
+_RADII_KM = KM_PER_MILE * 2 ** (np.arange(-34, 72) / 6)  # from 32 m; a mile is one of the steps
 
 
 class Placement(NamedTuple):
     """One element for each user."""
 
     ends: Ints  # two columns: the home is halfway between these haunts, which may be one and the same
-    is_venue: Ints  # 1 when that haunt is probably the home itself
     radius_km: Floats
     pull: Floats  # by haunt: its part of the chance that the home is within a mile of the point
 
 
-def place(posterior: Posterior, points: Floats) -> Placement:
-    (starts, rows, _), users = posterior.haunts, len(posterior.haunts.starts) - 1
-    placement = Placement(
-        np.empty((users, 2), np.int64), np.empty(users, np.int8), np.empty(users), np.empty(len(rows))
-    )
-    mass = np.ascontiguousarray(posterior.mass.T)
-    _place(starts, points.take(rows["venue"], axis=0), mass, placement, np.empty((SHORTLIST, SHORTLIST)))
+def place(posterior: Posterior, points: Floats, localness: Floats) -> Placement:
+    (starts, rows, _), users = posterior.haunts, len(localness)
+    placement = Placement(np.empty((users, 2), np.int64), np.empty(users), np.empty(len(rows)))
+    mass, between = np.ascontiguousarray(posterior.mass.T), np.empty((SHORTLIST, SHORTLIST))
+    _place(starts, points.take(rows["venue"], axis=0), mass, localness, placement, between)
     return placement
 
 
@@ -73,26 +70,26 @@ def _circle(mass: Floats, between: Floats, one: int, other: int, radius: float) 
 
 
 @inner
-def _best_pair(mass: Floats, between: Floats) -> tuple[int, int, bool]:
-    """The venue that is probably the home, else the candidate with the most mass within a mile."""
-    for haunt in range(len(mass)):
-        if mass[haunt, 0] > _HOME_ITSELF:
-            return haunt, haunt, True
-    best, most = (0, 0, False), -1.0
+def _best_pair(mass: Floats, between: Floats) -> tuple[int, int]:
+    """The candidate with the most mass within a mile. Of two that are nearly alike, a likely home wins."""
+    best, most = (0, 0), -1.0
     for one in range(min(len(mass), _CONTENDERS)):
         for other in range(one + 1):
-            held = _circle(mass, between, one, other, KM_PER_MILE)
-            if held > most:
-                best, most = (one, other, False), held
+            worth = _circle(mass, between, one, other, KM_PER_MILE)
+            worth += _EXACT_BONUS * mass[one, 0] * (one == other)
+            if worth > most:
+                best, most = (one, other), worth
     return best
 
 
 @inner
-def _radius(mass: Floats, between: Floats, one: int, other: int, enough: float) -> float:
+def _radius(mass: Floats, between: Floats, one: int, other: int, localness: float) -> float:
     low, high = 0, len(_RADII_KM) - 1
     while low < high:
         middle = (low + high) // 2
-        if _circle(mass, between, one, other, _RADII_KM[middle]) < enough:
+        radius = _RADII_KM[middle]
+        as_visitor = radius**2 / (radius**2 + _VISITOR_KM**2)
+        if localness * _circle(mass, between, one, other, radius) + (1 - localness) * as_visitor < CONFIDENCE:
             low = middle + 1
         else:
             high = middle
@@ -100,7 +97,9 @@ def _radius(mass: Floats, between: Floats, one: int, other: int, enough: float) 
 
 
 @kernel
-def _place(starts: Ints, points: Floats, masses: Floats, placement: Placement, between: Floats) -> None:
+def _place(
+    starts: Ints, points: Floats, masses: Floats, localness: Floats, placement: Placement, between: Floats
+) -> None:
     for user in range(len(starts) - 1):
         first, mass = starts[user], masses[starts[user] : starts[user + 1]]
         for one in range(len(mass)):
@@ -108,10 +107,9 @@ def _place(starts: Ints, points: Floats, masses: Floats, placement: Placement, b
                 between[one, other] = between[other, one] = squared_km(
                     points[first + one], points[first + other]
                 )
-        one, other, placement.is_venue[user] = _best_pair(mass, between)
+        one, other = _best_pair(mass, between)
         placement.ends[user, 0], placement.ends[user, 1] = first + one, first + other
-        enough = _VENUE_MASS if placement.is_venue[user] else _POINT_MASS
-        placement.radius_km[user] = _radius(mass, between, one, other, enough)
+        placement.radius_km[user] = _radius(mass, between, one, other, localness[user])
         for haunt in range(len(mass)):
             squared = _from_midpoint(between, one, other, haunt)
-            placement.pull[first + haunt] = _held(mass[haunt], squared, KM_PER_MILE)
+            placement.pull[first + haunt] = localness[user] * _held(mass[haunt], squared, KM_PER_MILE)

@@ -1,8 +1,8 @@
-"""Where the home may be: a mixture of kernels of a few widths, around each of the user's haunts.
+"""Where the home may be, if the user is a local: a mixture of kernels around each of their haunts.
 
-One softmax over (haunt, width) gives the mixture. The narrowest kernel stands for "this venue is
-the home itself". A first pass draws up a shortlist; a second weighs it again, knowing how much the
-first thought of each haunt's neighbours, since several hints at one spot beat a lone one.
+One softmax, over the haunts and "none of them", says which is the home itself. That is the narrowest
+kernel. Another, over (haunt, width), spreads the rest. It draws up a shortlist, and weighs that again,
+knowing how much it thought of each haunt's neighbours, since several hints at one spot beat a lone one.
 """
 
 from typing import NamedTuple
@@ -11,21 +11,30 @@ import numpy as np
 
 from sojourn.models.arrays import Floats, Ints, kernel, starts_of
 from sojourn.models.homes.haunts import Haunts
+from sojourn.models.roles import Role
 from sojourn.models.tally import offer
 from sojourn.models.uhli.sphere import squared_km
 
-WIDTHS_KM = np.array([0.02, 0.3, 1.2, 4.0])  # half of a kernel lies within its width
+WIDTHS_KM = np.array([0.01, 0.2, 0.8, 3.0])  # half of a kernel lies within its width
 SHORTLIST = 16
 _NEIGHBOUR_KM = 1.0
 _LEAST_SUPPORT = 0.01
+# In a city that it has not seen, the penalised fit is too unsure of the haunt and too sure of the
+# distance. Its radii then hold too many homes where a city sprawls, and too few where it is dense.
+_FOCUS, _WIDENING = 1.6, np.array([[1], [1.8], [3.2]], np.float32)
 
 
 class Layer(NamedTuple):
-    slopes: Floats  # width by feature
-    offsets: Floats  # by width
+    slopes: Floats  # output by feature
+    offsets: Floats  # by output
+
+    def odds(self, features: Floats) -> Floats:
+        """Output by haunt."""
+        return np.asarray(np.exp(np.clip(self.slopes @ features.T + self.offsets[:, None], -40, 40)))
 
 
 class HomeWeights(NamedTuple):
+    itself: Layer
     first: Layer
     second: Layer
 
@@ -36,22 +45,36 @@ class Posterior(NamedTuple):
 
 
 def posterior(haunts: Haunts, points: Floats, weights: HomeWeights) -> Posterior:
-    likely = shortlist(haunts, points, weights.first)
-    return Posterior(likely, weigh(likely, weights.second))
+    likely = shortlist(haunts, points, weights.itself, weights.first)
+    itself = weigh_itself(likely._replace(features=likely.features[:, :-1]), weights.itself)
+    nearby = _calibrate(weigh(likely, weights.second), likely)
+    return Posterior(likely, np.vstack([itself, (1 - likely.total(itself)) * nearby]))
+
+
+def _calibrate(mass: Floats, haunts: Haunts) -> Floats:
+    widened = mass * _WIDENING
+    focused = mass.sum(axis=0) ** _FOCUS
+    return np.asarray(widened / widened.sum(axis=0) * (focused / haunts.total(focused)))
+
+
+def weigh_itself(haunts: Haunts, layer: Layer) -> Floats:
+    """The chance that each haunt is the home. One that is labelled as a home has slopes of its own."""
+    odds = np.choose(haunts.rows["role"] == Role.HOME, layer.odds(haunts.features))
+    return np.asarray(odds / (1 + haunts.total(odds)))
 
 
 def weigh(haunts: Haunts, layer: Layer) -> Floats:
-    logits = layer.slopes @ haunts.features.T + layer.offsets[:, None]
-    odds = np.exp(np.clip(logits, -40, 40))
+    """The mass of each wider kernel (width by haunt), given that no haunt is the home."""
+    odds = layer.odds(haunts.features)
     return np.asarray(odds / haunts.total(odds.sum(axis=0)))
 
 
-def shortlist(haunts: Haunts, points: Floats, layer: Layer) -> Haunts:
+def shortlist(haunts: Haunts, points: Floats, itself: Layer, first: Layer) -> Haunts:
     """Each user's likeliest haunts, with one more feature: the support of their neighbours."""
-    mass = weigh(haunts, layer).sum(axis=0)
+    mass = weigh(haunts, first).sum(axis=0)
     starts = starts_of(np.minimum(np.diff(haunts.starts), SHORTLIST))
     chosen = np.empty(starts[-1], np.int64)
-    keep_largest(haunts.starts, mass, starts, chosen)
+    keep_largest(haunts.starts, mass + weigh_itself(haunts, itself), starts, chosen)
     rows, support = haunts.rows.take(chosen), np.full(len(chosen), _LEAST_SUPPORT, np.float32)
     _add_support(starts, points.take(rows["venue"], axis=0), mass[chosen], support)
     return Haunts(starts, rows, np.column_stack([haunts.features.take(chosen, axis=0), np.log(support)]))

@@ -1,60 +1,88 @@
-"""The first step: in which region does each user live now, if in any?"""
+"""The first step: in which region does each user live now, and how sure is that?"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
-from sojourn.models.arrays import Floats
-from sojourn.models.census import Survey, no_friendships, take_survey
-from sojourn.models.homes.surroundings import Surroundings, Traits, map_surroundings, traits_of
-from sojourn.models.trajectories import DAY, Trajectories
-from sojourn.models.uhli.hle import hle
-from sojourn.models.uhli.model import Inference, infer
-from sojourn.models.uhli.sphere import unit_vectors
-from sojourn.models.uhli.stays import FADE_DAYS, find_stays
+from sojourn.models.arrays import Bools, Floats, Ints, Rows, Sparse, kernel
+from sojourn.models.census import Survey
+from sojourn.models.geo import EARTH_KM
+from sojourn.models.homes.regions import FADE_DAYS, REGION_KM, find_user_regions
+from sojourn.models.homes.surroundings import Surroundings, Traits, traits_of
+from sojourn.models.keys import ABSENT, find_all
+from sojourn.models.trajectories import DAY, HOUR
+from sojourn.models.uhli.sphere import squared_km, unit_vectors
 
-# Whoever is seen in this many different weeks is as likely a local as not. A young feed asks for
-# less, or everybody in it would be a visitor.
-_SETTLED_WEEKS = 3.0
-_SETTLED_SHARE_OF_FEED = 0.5
-_EM_ODDS = 2.0  # LA-EM is nearly always certain, so its word counts for no more than this
+# A local is seen throughout the feed, or for this many days of a long one.
+_LEAST_SPAN_DAYS, _SETTLED_DAYS = 4, 42
+_MOST_FRIENDS = np.array([5, 10])  # near and far; more tell nothing new
+_FLIGHT_KMH = 1000
+_ONE_CHECKIN = 0.45  # the most localness that it can give
 
 
 class Residents(NamedTuple):
     survey: Survey
     points: Floats  # by venue: its unit vector
     traits: Traits
-    centres: Floats  # by user: HLE's home in their region, as a unit vector
+    overlap: float
+    in_region: Bools  # by entry of the census's visits: whether it is in the region where the user lives
     localness: Floats  # by user
 
 
-def find_residents(survey: Survey) -> Residents:
-    inference = infer(survey)
-    latest = inference.stays.rows["last_time"].max()
-    return _settle(survey, inference, map_surroundings(survey.census)._replace(latest=latest))
+def find_residents(survey: Survey, surroundings: Surroundings) -> Residents:
+    """The survey may hold any of the feed's users: each gets the same answer alone as among the rest."""
+    trajectories, venues = survey.trajectories, survey.census.venues
+    points, traits = unit_vectors(venues), traits_of(venues, surroundings)
+    starts, rows, region_of = find_user_regions(
+        survey, points, 1 - 1 / traits.visitors - surroundings.overlap
+    )
+    friends = np.zeros((len(rows), 2), np.int64)
+    users = find_all(surroundings.user_table, trajectories.users)[rows["user"]]
+    _count_friends(surroundings.friends, surroundings.bases, users, points[rows["centre"]], friends)
+    localness = expit(_log_odds(rows, survey, points, friends, surroundings))
+
+    # Nobody lives in two regions. Age counts from the user's own last check-in, so time alone fades nothing.
+    last = trajectories.checkins["time"][trajectories.starts[1:] - 1][rows["user"]]
+    presence = rows["recent_days"] * np.exp((rows["last_time"] - last) / (DAY * FADE_DAYS))
+    claim = (localness * presence * np.sqrt(np.minimum(rows["weeks"], _SETTLED_DAYS / 7))) ** 3
+    chosen = np.lexsort([-claim, rows["user"]])[starts[:-1]]
+    localness = localness[chosen] * claim[chosen] / np.add.reduceat(claim, starts[:-1])
+    localness = np.minimum(localness, np.where(np.diff(trajectories.starts) > 1, 1, _ONE_CHECKIN))
+    in_region = region_of == np.repeat(chosen, np.diff(survey.census.visits.starts))
+    return Residents(survey, points, traits, surroundings.overlap, in_region, localness)
 
 
-def find_residents_among(trajectories: Trajectories, surroundings: Surroundings) -> Residents:
-    """The same for a few users of a feed. The EMs need everybody, so they abstain."""
-    survey = take_survey(trajectories, no_friendships())
-    points = unit_vectors(survey.census.venues)
-    stays = find_stays(survey, points)
-    undecided = Inference(points, np.ones(len(points)), stays, np.full(len(stays.rows), 0.5))
-    return _settle(survey, undecided, surroundings)
-
-
-def _settle(survey: Survey, inference: Inference, surroundings: Surroundings) -> Residents:
-    points, influence, stays, em_localness = inference
-    first, last = stays.rows["first_time"], stays.rows["last_time"]
-    feed_seconds = np.maximum(surroundings.latest, last) - np.minimum(surroundings.began, first)
-    settled_weeks = np.clip(_SETTLED_SHARE_OF_FEED * feed_seconds // (7 * DAY), 0.7, _SETTLED_WEEKS)
-    odds = (stays.rows["weeks"] / settled_weeks) ** 3 * _EM_ODDS ** np.rint(2 * em_localness - 1)
-    localness = odds / (1 + odds)
-
-    # Age counts from the user's own last check-in, so the clock alone never moves a home.
+def _log_odds(
+    regions: Rows, survey: Survey, points: Floats, friends: Ints, surroundings: Surroundings
+) -> Floats:
+    """That the user is a local of each of their regions. docs/homes.md says where the slopes come from."""
     _, starts, checkins = survey.trajectories
-    days_since = (checkins["time"][starts[1:] - 1][stays.rows["user"]] - last) / DAY
-    chosen = stays.best(np.log(localness * stays.rows["recent_days"]) - days_since / FADE_DAYS)
-    centres, _ = hle(stays.venues, chosen, points, influence)
-    traits = traits_of(survey.census.venues, surroundings)
-    return Residents(survey, points, traits, centres, localness[chosen])
+    ends = np.stack([starts[regions["user"]], starts[regions["user"] + 1] - 1])
+    first, last = checkins["time"][ends]
+    # Was the user first or last seen elsewhere? A check-in too far off for any flight is a wrong row.
+    km = EARTH_KM * np.linalg.norm(points[survey.venue_of[ends]] - points[regions["centre"]], axis=2)
+    hours = np.stack([regions["first_time"] - first, last - regions["last_time"]]) / HOUR
+    journeys = ((hours > 0) & (km < REGION_KM + _FLIGHT_KMH * hours)).sum(axis=0)
+    feed_days = (np.maximum(surroundings.latest, last) - np.minimum(surroundings.began, first)) / DAY
+    span_days = (regions["last_time"] - regions["first_time"]) / DAY
+    near, far = np.log1p(np.minimum(friends, _MOST_FRIENDS)).T
+    return np.asarray(
+        3.0
+        + 1.5 * np.log((span_days + 1) / (np.clip(feed_days, _LEAST_SPAN_DAYS, _SETTLED_DAYS) + 1))
+        + 1.0 * np.log(regions["weeks"])
+        - 2.3 * journeys
+        - 0.85 * np.log(regions["checkins"] / regions["days"])  # sightseers check in all day
+        - 2.5 * regions["popularity"] / regions["venues"]
+        + 1.3 * near
+        - 0.7 * far
+    )
+
+
+@kernel
+def _count_friends(friends: Sparse, bases: Floats, users: Ints, centres: Floats, counts: Ints) -> None:
+    """For each region, its user's friends who are based in it, and those who are based elsewhere."""
+    for region, user in enumerate(users):
+        if user != ABSENT:
+            for friend in friends.columns[friends.starts[user] : friends.starts[user + 1]]:
+                counts[region, int(squared_km(centres[region], bases[friend]) > REGION_KM**2)] += 1

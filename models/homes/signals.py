@@ -7,6 +7,7 @@ import numpy as np
 from sojourn.models.arrays import Ints, Row, Rows, inner, kernel
 from sojourn.models.geo import east_scale, flat_km
 from sojourn.models.trajectories import DAY, HOUR, Trajectories, local_time
+from sojourn.models.venues import same_venue
 
 _DAY_BEGINS = 4 * HOUR  # a night out belongs to the day before
 _BURST_SECONDS = 360
@@ -33,6 +34,8 @@ class Signal(IntEnum):
     WEEKEND = 11
     WEEKEND_MORNING = 12
     SUNDAY = 13
+    EVENING = 14
+    OVERNIGHT = 15  # either of two in a row at one place, in an evening and the next morning
 
 
 def _hours_of_the_week() -> Ints:
@@ -48,8 +51,9 @@ def _hours_of_the_week() -> Ints:
         Signal.WEEKEND: weekend,
         Signal.WEEKEND_MORNING: weekend & (hour < 12),
         Signal.SUNDAY: weekday == 6,
+        Signal.EVENING: (hour >= 18) & (hour < 22),
     }
-    return np.asarray(np.sum([when << signal.value for signal, when in holds.items()], axis=0), np.int16)
+    return np.asarray(np.sum([when << signal.value for signal, when in holds.items()], axis=0), np.int32)
 
 
 _HOURS_OF_THE_WEEK = _hours_of_the_week()
@@ -57,7 +61,7 @@ _HOURS_OF_THE_WEEK = _hours_of_the_week()
 
 def find_signals(trajectories: Trajectories) -> Ints:
     """The bits of each check-in."""
-    bits = np.empty(len(trajectories.checkins), np.int16)
+    bits = np.empty(len(trajectories.checkins), np.int32)
     _mark(trajectories.starts, trajectories.checkins, _HOURS_OF_THE_WEEK, bits)
     return bits
 
@@ -85,6 +89,9 @@ def _mark(starts: Ints, checkins: Rows, hours_of_the_week: Ints, bits: Ints) -> 
                 origin, destination = _move(before, after, opens_day, closes_day)
                 bits[row - 1] |= origin
                 bits[row] |= destination
+            elif _stayed_overnight(before, after):
+                bits[row - 1] |= 1 << Signal.OVERNIGHT.value
+                bits[row] |= 1 << Signal.OVERNIGHT.value
             opens_day = not same_day
 
 
@@ -102,3 +109,9 @@ def _move(before: Row, after: Row, opens_day: bool, closes_day: bool) -> tuple[i
         origin |= morning << Signal.HOME_END.value | evening << Signal.WORK_END.value
         destination |= evening << Signal.HOME_END.value | morning << Signal.WORK_END.value
     return origin, destination
+
+
+@inner
+def _stayed_overnight(before: Row, after: Row) -> bool:
+    evening, morning = waking_time(before) % DAY > _TEATIME, waking_time(after) % DAY < _NOON
+    return evening and morning and after.time - before.time < DAY and same_venue(before, after)

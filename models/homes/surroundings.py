@@ -1,16 +1,20 @@
-"""What everybody's check-ins say about a venue: how public it is, and how busy the area around it."""
+"""What the rest of the feed says: how public a venue is, how busy its area, and where friends are based.
+
+This is all that one user's estimate reads of the others, and it comes from the census alone.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Keys, Rows
+from sojourn.models.arrays import Floats, Ints, Keys, Rows, Sparse
 from sojourn.models.census import Census
 from sojourn.models.geo import EARTH_KM, KM_PER_E7
 from sojourn.models.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.uhli.sphere import unit_vectors
 from sojourn.models.venues import VenueTable, find_venues
 
-_CELL_KM = np.array([[0.5], [4.0]])  # a few blocks, and a district
+_CELL_KM = np.array([[0.4], [1.4], [4.0]])  # from a few blocks to a district
 
 
 class Surroundings(NamedTuple):
@@ -18,7 +22,11 @@ class Surroundings(NamedTuple):
     venues: Rows
     cell_table: KeyTable
     cell_visitors: Ints
-    began: float  # the feed has run from this time at least until `latest`
+    user_table: KeyTable
+    friends: Sparse
+    bases: Floats  # by user: the unit vector of the venue that they visit most
+    overlap: float  # the share of visits that are to somebody else's venue too; 0 in one person's file
+    began: float  # the feed has run from this time at least until `latest`; a few wrong clocks move neither
     latest: float
 
 
@@ -26,27 +34,42 @@ class Traits(NamedTuple):
     """One element for each venue."""
 
     role: Ints
-    crowds: Floats  # three columns: the logarithm of the visitors to it, its block and its district
+    checkins: Ints
+    visitors: Ints
+    crowds: Floats  # columns: the logarithm of the visitors to it, and to its cell of each size
 
 
 def map_surroundings(census: Census) -> Surroundings:
-    venues = census.venues
+    venues, visits = census.venues, census.visits
     cell_table, cell_of = number(_cells(venues))
     cell_visitors = np.bincount(cell_of, np.tile(venues["visitors"], len(_CELL_KM))).astype(np.int64)
-    times = venues["first_time"].astype(np.float64)
-    began, latest = times.min(initial=np.inf), times.max(initial=-np.inf)
-    return Surroundings(census.venue_table, venues, cell_table, cell_visitors, began, latest)
+    ranked = visits.values.astype(np.int64) << 32 | visits.columns
+    favourites = np.maximum.reduceat(ranked, visits.starts[:-1]).astype(np.int32)
+    return Surroundings(
+        census.venue_table,
+        venues,
+        cell_table,
+        cell_visitors,
+        census.user_table,
+        census.friends,
+        unit_vectors(venues.take(favourites)),
+        round(1 - max(len(venues), 1) / max(len(visits.columns), 1), 1),  # coarse, so that it seldom changes
+        np.quantile(venues["first_time"], 0.01, method="lower") if len(venues) else np.inf,
+        census.latest,
+    )
 
 
 def traits_of(venues: Rows, surroundings: Surroundings) -> Traits:
     """The traits of any venues. One that the surroundings do not know is taken as it describes itself."""
     numbers = find_venues(surroundings.venue_table, surroundings.venues, venues)
-    visitors = _looked_up(surroundings.venues["visitors"], numbers, venues["visitors"])
-    role = _looked_up(surroundings.venues["role"], numbers, venues["role"])
-    cells = find_all(surroundings.cell_table, _cells(venues))
-    around = _looked_up(surroundings.cell_visitors, cells, np.tile(visitors, len(_CELL_KM)))
-    crowds = np.stack([visitors, *around.reshape(len(_CELL_KM), -1)], axis=1, dtype=np.float32)
-    return Traits(role, np.log(crowds + 1))
+    role, checkins, visitors = (
+        _looked_up(surroundings.venues[field], numbers, venues[field])
+        for field in ("role", "checkins", "visitors")
+    )
+    cells = find_all(surroundings.cell_table, _cells(venues)).reshape(len(_CELL_KM), -1)
+    around = _looked_up(surroundings.cell_visitors, cells, np.tile(visitors, (len(cells), 1)))
+    crowds = np.stack([visitors, *around], axis=1, dtype=np.float32)
+    return Traits(role, checkins, visitors, np.log(crowds + 1))
 
 
 def _looked_up(values: Rows, numbers: Ints, fallback: Rows) -> Rows:

@@ -4,7 +4,6 @@ A stay is all that one user did in one region. It stands where the paper, with i
 has a user.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -21,16 +20,12 @@ STAY = np.dtype(
         ("first_time", "<i8"),
         ("last_time", "<i8"),
         ("range_km", "<f8"),
-        ("recent_days", "<f8"),  # `days`, each faded by its age at `last_time`
         ("user", "<i4"),
         ("region", "<i4"),
         ("days", "<i4"),  # local days with a check-in
-        ("weeks", "<i4"),  # the fewest stretches of seven days that hold them all
         ("last_day", "<i4"),
-        ("week_ends", "<i4"),
     ]
 )
-FADE_DAYS = 90  # a day fades by a factor of e in this time
 
 
 class Stays(NamedTuple):
@@ -95,12 +90,8 @@ def _split(survey: Survey, region_of: Ints, starts: Ints, rows: Rows, stay_of: I
 @inner
 def _extend(stay: Row, checkin: Row) -> None:
     day = local_time(checkin) // DAY
-    if stay.days == 0 or day >= stay.week_ends:
-        stay.weeks += 1
-        stay.week_ends = day + 7
     if stay.days == 0 or day != stay.last_day:
         stay.days += 1
-        stay.recent_days = stay.recent_days * math.exp(-abs(day - stay.last_day) / FADE_DAYS) + 1
     stay.last_time, stay.last_day = checkin.time, day
 
 

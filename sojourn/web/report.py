@@ -6,7 +6,7 @@ import numpy as np
 
 from sojourn.infra.records import home_records
 from sojourn.infra.settings import PageSettings
-from sojourn.models.arrays import Ints, Tree, each_array, joined, owners, starts_of
+from sojourn.models.arrays import Ints, Tree, each_array, joined, owners, spans, starts_of
 from sojourn.models.findings import Findings, Homes, Predictions, Ranking
 from sojourn.models.homes.surroundings import map_surroundings
 from sojourn.models.keys import ABSENT
@@ -62,8 +62,9 @@ class Report:
         users = np.searchsorted(everyone.users, shown.users)
         records = home_records(_take(homes, users), self._trace.users.of, model)
         placed = records.select("lat", "lon", "radius_km", "localness").to_dicts()
+        histories = everyone.keep(spans(everyone.starts[users], everyone.starts[users + 1]))
         subjects = Subjects(
-            records["user_id"].to_list(), np.diff(everyone.starts)[users], placed, shown, gaps
+            records["user_id"].to_list(), np.diff(everyone.starts)[users], placed, histories, shown, gaps
         )
         totals = {
             "checkins": len(everyone.checkins),

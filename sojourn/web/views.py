@@ -10,9 +10,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.ids import Naming
-from sojourn.models.arrays import Floats, Ints, Keys, Rows, starts_of
+from sojourn.models.arrays import Floats, Ints, Keys, Rows, owners, starts_of
 from sojourn.models.findings import Pairs, Predictions, Ranking, Reason
-from sojourn.models.homes.exposure import Tell
+from sojourn.models.homes.exposure import Exposure, Tell
 from sojourn.models.homes.surroundings import Surroundings
 from sojourn.models.keys import ABSENT, find_all, mix, number
 from sojourn.models.roles import Role
@@ -37,6 +37,7 @@ class Subjects(NamedTuple):
     ids: list[str]
     checkins: Ints  # how many each has in all; the trajectories may hold only the latest
     homes: Sequence[Document | None]
+    histories: Trajectories  # what placed the homes; each ends as the user's trajectory does
     trajectories: Trajectories
     gaps: Gaps
 
@@ -61,8 +62,8 @@ def user_views(subjects: Subjects, surroundings: Surroundings, venues: Naming) -
     checkins = trajectories.checkins
     ranked, unseen = (_filled(ranking.sizes, ranking.suggestions) for ranking in gaps.predictions)
     table, (visited, *suggested) = _venue_table(checkins, [ranked, unseen], surroundings, venues)
-    exposure = expose(trajectories, surroundings)
-    clues = _filled(exposure.sizes, exposure.clues)
+    exposure = expose(subjects.histories, surroundings)
+    clue_starts, clues = _shown_clues(exposure, subjects)
     return {
         "words": {"roles": _words(Role), "reasons": _words(Reason), "tells": _words(Tell)},
         "venues": table,
@@ -74,7 +75,7 @@ def user_views(subjects: Subjects, surroundings: Surroundings, venues: Naming) -
         },
         "checkins": {"starts": trajectories.starts, "venue": visited, **_fields(checkins, "time", "offset")},
         "clues": {
-            "starts": starts_of(exposure.sizes),
+            "starts": clue_starts,
             **_fields(clues, "row", "share", "checkins", "reason"),
         },
         "gaps": {
@@ -101,6 +102,15 @@ def chart_view(alerts_per_hour: Mapping[int, int]) -> Document:
 
 def spell(member: IntEnum) -> str:
     return member.name.lower().replace("_", " ")
+
+
+def _shown_clues(exposure: Exposure, subjects: Subjects) -> tuple[Ints, Rows]:
+    """The clues whose check-in is shown, with its row among those, and where each user's start."""
+    clues, user = _filled(exposure.sizes, exposure.clues), owners(starts_of(exposure.sizes))
+    starts = subjects.trajectories.starts
+    clues["row"] -= (subjects.histories.starts - starts)[user + 1]
+    shown = clues["row"] >= starts[user]
+    return np.searchsorted(user[shown], np.arange(len(starts))), clues[shown]
 
 
 def _identities(users: Keys, checkins: Rows) -> Keys:

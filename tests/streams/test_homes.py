@@ -1,9 +1,13 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 
 from sojourn.infra.ids import key_of
+from sojourn.models.geo import E7, KM_PER_MILE
 from sojourn.models.homes import haunts
 from sojourn.models.homes.exposure import Tell
+from sojourn.models.homes.placement import CONFIDENCE
 from sojourn.models.homes.surroundings import map_surroundings
 from sojourn.streams.homes import estimate_homes, expose
 from tests.lives import LISBON, OSLO, commuter, km_from, spot, surveyed, tourist, town, visit
@@ -68,6 +72,56 @@ def test_a_published_home_is_picked_as_the_venue(categories):
     assert homes.radius_km[ana] < 0.2
 
 
+def alone(days, *stops):
+    """The home from one person's file. A stop is an hour, km north, a venue and perhaps its category."""
+    rows = [visit("ana", day, hour, spot(LISBON, km), *venue) for day in days for hour, km, *venue in stops]
+    return estimate_homes(surveyed(rows)[0], "fused")
+
+
+@pytest.mark.parametrize("hour", [7, 13, 19])
+def test_a_venue_labelled_as_home_wins_at_any_hour(hour):
+    elsewhere = (9, 0, "office", "Office"), (12, 1, "cafe", "Cafe"), (20, 6.5, "gym", "Gym")
+    homes = alone(range(14), (hour, 8, "flat", "Home (private)"), *elsewhere)
+    assert km_from(homes, 0, HOME) < 0.001
+    assert homes.radius_km[0] < 0.1
+    assert homes.venue[0] == key_of("flat")
+
+
+def test_a_users_own_label_counts_though_other_visitors_give_another():
+    own = [visit("ana", day, 13, HOME, "above the bar", "Home (private)") for day in range(0, 120, 4)]
+    guests = [visit(f"guest{n}", n, 21, HOME, "above the bar", "Bar") for n in range(3)]
+    life = commuter("ana", range(120), north_km=5, categories=True)
+    homes, ana = homes_in_town(own + guests + life, categories=True)
+    assert homes.venue[ana] == key_of("above the bar")
+
+
+@pytest.mark.parametrize("hour", [6.5, 12.5, 18.5, 21])
+@pytest.mark.parametrize("others", [0, 30])
+def test_one_venue_at_one_hour_is_no_home(hour, others):
+    users = ["ana", *(f"member{n}" for n in range(others))]
+    survey, numbers = surveyed(
+        [visit(user, day, hour, HOME, "gym") for user in users for day in range(0, 90, 2)]
+    )
+    homes = estimate_homes(survey, "fused")
+    assert 2 < homes.radius_km[numbers["ana"]] < 20
+    assert homes.venue[numbers["ana"]] == 0
+
+
+@pytest.mark.parametrize(("days", "widest_km"), [(4, 15), (30, 0.3)])
+def test_late_nights_and_early_mornings_show_the_home_in_one_persons_file(days, widest_km):
+    homes = alone(range(days), (7.3, 8, "a"), (10, 0, "b"), (15, 0.4, "c"), (23.2, 8, "a"))
+    assert km_from(homes, 0, HOME) < 0.001
+    assert homes.venue[0] == key_of("a")
+    assert homes.radius_km[0] < widest_km
+
+
+def test_a_home_venue_is_placed_where_the_user_says_and_not_where_the_neighbours_do():
+    own = [visit("ana", day, 22, spot(HOME, day % 3 / 100), "block", "Home") for day in range(30)]
+    neighbours = [visit(f"next{n}", n, 22, spot(HOME, 0.15), "block", "Home") for n in range(3)]
+    homes, ana = homes_in_town(own + neighbours)
+    assert km_from(homes, ana, spot(HOME, 0.01)) < 0.001
+
+
 def test_one_party_at_a_residence_does_not_make_it_the_home():
     party = visit("ana", 61, 23, spot(LISBON, -7), "a friend's", "Home (private)")
     homes, ana = homes_in_town([party, *commuter("ana", range(120), categories=True)], categories=True)
@@ -99,6 +153,50 @@ def test_in_a_feed_one_week_old_a_commuter_is_already_a_local():
     homes, ana = homes_in_town(commuter("ana", range(7)), days=range(5))
     assert homes.localness[ana] > 0.5
     assert km_from(homes, ana, HOME) < homes.radius_km[ana] < 20
+
+
+WEEK = {"days": range(7)}
+
+
+@pytest.mark.parametrize("category", [None, "Home (private)"])
+@pytest.mark.parametrize("crowd", [[], town(**WEEK)], ids=["alone", "in a young feed"])
+def test_one_check_in_never_makes_a_local(crowd, category):
+    friends = [("ana", f"local{n}{LISBON}") for n in range(12)]
+    survey, users = surveyed([visit("ana", 3, 23, HOME, "flat", category), *crowd], friends)
+    homes = estimate_homes(survey, "fused")
+    assert homes.localness[users["ana"]] < 0.5
+    assert homes.radius_km[users["ana"]] > 500
+
+
+def test_in_a_young_feed_one_who_came_from_elsewhere_and_went_back_lives_there():
+    airport = [visit("ana", day, 9, OSLO, "airport") for day in (0, 6)]
+    homes, ana = homes_in_town(tourist("ana", 2) + airport, **WEEK)
+    assert km_from(homes, ana, OSLO) < 1
+
+
+def test_in_a_young_feed_friends_tell_a_local_from_a_visitor():
+    rows = tourist("ana", 2) + tourist("bo", 2) + town(**WEEK) + town(OSLO, **WEEK)
+    friends = [(user, f"local{n}{city}") for user, city in (("ana", LISBON), ("bo", OSLO)) for n in range(4)]
+    survey, users = surveyed(rows, friends)
+    localness = estimate_homes(survey, "fused").localness
+    assert localness[users["bo"]] < 0.5 < localness[users["ana"]]
+
+
+def test_a_row_that_no_flight_could_reach_does_not_make_a_visitor():
+    life = commuter("ana", range(7))
+    plain, ana = homes_in_town(life, **WEEK)
+    strayed, _ = homes_in_town([visit("ana", 0, 7, (0, 0), "null island"), *life], **WEEK)
+    assert strayed.localness[ana] == pytest.approx(plain.localness[ana], abs=0.01)
+
+
+@pytest.mark.parametrize("at_home", [True, False])
+def test_a_user_torn_between_two_regions_is_given_neither_with_confidence(at_home):
+    weeks = [
+        commuter("ana", range(7 * n, 7 * n + 7), (LISBON, OSLO)[n % 2], at_home=at_home) for n in range(20)
+    ]
+    homes, ana = homes_in_town([row for week in weeks for row in week] + town(OSLO))
+    assert homes.localness[ana] < 0.7
+    assert homes.radius_km[ana] > 500
 
 
 @both_methods
@@ -171,6 +269,25 @@ def test_each_user_is_exposed_alike_alone_and_among_others():
         alone = expose(trajectories.keep(np.arange(start, trajectories.starts[user + 1])), surroundings)
         assert alone.within_mile[0] == pytest.approx(together.within_mile[user], rel=1e-4)
         assert alone.clues["row"][0, 0] + start == together.clues["row"][user, 0]
+
+
+def test_a_users_exposure_alone_tells_the_same_story_as_their_published_home():
+    torn = commuter("torn", range(0, 120, 2), at_home=True) + commuter("torn", range(1, 120, 2), OSLO)
+    rows = (
+        town(at_home=True)
+        + town(OSLO)
+        + torn
+        + commuter("labelled", range(60), at_home=True, categories=True)
+    )
+    survey, _ = surveyed(rows, [("torn", f"local{n}{OSLO}") for n in range(5)])
+    homes, surroundings = estimate_homes(survey, "fused"), map_surroundings(survey.census)
+    for user, ends in enumerate(pairwise(survey.trajectories.starts)):
+        own = survey.trajectories.keep(np.arange(*ends))
+        within_mile, sizes, clues = expose(own, surroundings)
+        assert (within_mile[0] >= CONFIDENCE) == (homes.radius_km[user] <= KM_PER_MILE)
+        first = own.checkins[clues["row"][0, : sizes[0]][0]]
+        assert km_from(homes, user, (first["lat_e7"] / E7, first["lon_e7"] / E7)) < KM_PER_MILE
+    assert 0 < np.count_nonzero(homes.radius_km <= KM_PER_MILE) < len(homes.user)
 
 
 def test_nobody_has_no_exposure():

@@ -15,7 +15,7 @@ from sojourn.web.columns import Document, to_json
 from sojourn.web.server.backend import Backend, Current, TheBackend
 from sojourn.web.server.erased import ErasedVisits
 from sojourn.web.server.reads import MOST_ALERTS, alerts, read_home
-from sojourn.web.server.windows import Window, read_window
+from sojourn.web.server.windows import EXPOSURE_WINDOW, WINDOW, Window, read_window
 from sojourn.web.views import MOST_RANKED, Gaps, PairFinder, Subjects, chart_view, city_view, user_views
 
 _CITY_VENUES = 150_000
@@ -62,7 +62,8 @@ async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
     Null for an unknown user: a browser would log a 404 as an error.
     """
     store, current, erased = backend.store, backend.current, backend.erased_visits()
-    window = await read_window(store, user_id)
+    history = await read_window(store, user_id, EXPOSURE_WINDOW)
+    window = history.latest(WINDOW)
     if not window.total:
         return _json(None)
     found, home, venues = await asyncio.gather(
@@ -70,7 +71,7 @@ async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
         read_home(backend, user_id),
         window.venue_naming(store, current.published),
     )
-    return _json(await _user_view(current, erased, window, found, gap, home, venues))
+    return _json(await _user_view(current, erased, history, found, gap, home, venues))
 
 
 async def warm_up(backend: Backend) -> None:
@@ -85,20 +86,22 @@ async def warm_up(backend: Backend) -> None:
 async def _user_view(
     current: Current,
     erased: ErasedVisits,
-    window: Window,
+    history: Window,
     found: OpenGaps,
     gap_end: int,
     home: Document | None,
     venues: Naming,
 ) -> Document:
-    pairs, verdicts, _ = found
+    window, (pairs, verdicts, _) = history.latest(WINDOW), found
     trajectories, alert = window.trajectories(), verdicts.alert
     closing = PairFinder(trajectories).closing_rows(pairs)[alert]
     chosen = window.checkins["time"][closing] == gap_end
     ranked = await window.predict(current.published, erased, closing[chosen], MOST_RANKED)
     predictions = Predictions(*(_among_blanks(ranking, chosen) for ranking in ranked))
     gaps = Gaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
-    subjects = Subjects([window.user_id], np.array([window.total]), [home], trajectories, gaps)
+    subjects = Subjects(
+        [window.user_id], np.array([window.total]), [home], history.trajectories(), trajectories, gaps
+    )
     return await asyncio.to_thread(user_views, subjects, current.surroundings, venues)
 
 

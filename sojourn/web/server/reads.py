@@ -18,7 +18,7 @@ from sojourn.streams.homes import expose
 from sojourn.web.columns import Document
 from sojourn.web.server import schemas
 from sojourn.web.server.backend import Backend, TheBackend
-from sojourn.web.server.windows import WINDOW, Window, read_window
+from sojourn.web.server.windows import EXPOSURE_WINDOW, WINDOW, Window, read_window
 from sojourn.web.views import PairFinder, spell
 
 MOST_ALERTS = 100
@@ -101,7 +101,7 @@ async def home(backend: TheBackend, user_id: Id) -> Document:
 async def exposure(backend: TheBackend, user_id: Id) -> Document:
     """How tightly a user's home can be placed, and which of their check-ins give the most away."""
     current = backend.current
-    window = await _known_window(backend, user_id, WINDOW, None)
+    window = await _known_window(backend, user_id, EXPOSURE_WINDOW, None)
     exposed = await asyncio.to_thread(expose, window.trajectories(), current.surroundings)
     clues = exposed.clues[0, : exposed.sizes[0]]
     venues = await window.venue_naming(backend.store, current.published)

@@ -17,6 +17,8 @@ from sojourn.web.server.erased import ErasedVisits
 
 # Every read looks at this many check-ins at most, so it costs the same for any user.
 WINDOW = 1000
+# But for exposure, which must see what placed the home.
+EXPOSURE_WINDOW = 50_000
 
 
 class Window(NamedTuple):
@@ -27,6 +29,9 @@ class Window(NamedTuple):
 
     def trajectories(self) -> Trajectories:
         return self._holding(self.checkins)
+
+    def latest(self, size: int) -> "Window":
+        return self._replace(checkins=self.checkins[-size:], earlier=self.checkins[:-size][-HISTORY:])
 
     def user_naming(self) -> Naming:
         return lambda keys: pl.Series([self.user_id] * len(keys), dtype=pl.String)

@@ -3,31 +3,52 @@ import pytest
 
 from sojourn.models.geo import EARTH_KM, KM_PER_MILE
 from sojourn.models.homes.haunts import HAUNT, Haunts
-from sojourn.models.homes.placement import density, place
+from sojourn.models.homes.placement import CONFIDENCE, density, place
 from sojourn.models.homes.posterior import Posterior, keep_largest
 
 
-def placed(east_km, mass):
+def placed(east_km, mass, localness=1.0):
     """One user, with haunts along the equator. `mass` is haunt by width."""
     angles = np.array(east_km) / EARTH_KM
     rows = np.zeros(len(angles), HAUNT)
     rows["venue"] = np.arange(len(rows))
     haunts = Haunts(np.array([0, len(rows)]), rows, np.empty((len(rows), 0)))
     points = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-    return place(Posterior(haunts, np.array(mass, np.float32).T), points)
+    return place(Posterior(haunts, np.array(mass, np.float32).T), points, np.array([localness]))
 
 
 def test_two_hints_near_each_other_beat_a_stronger_lone_one():
     placement = placed([20, 0, 2], [[0, 0.4, 0, 0], [0, 0.3, 0, 0], [0, 0.3, 0, 0]])
     assert sorted(placement.ends[0]) == [1, 2]
-    assert not placement.is_venue[0]
 
 
 def test_a_venue_that_is_probably_the_home_is_the_answer_with_a_tight_radius():
-    placement = placed([0, 1], [[0, 0.2, 0.2, 0], [0.6, 0, 0, 0]])
+    placement = placed([0, 1], [[0, 0.05, 0.05, 0], [0.9, 0, 0, 0]])
     assert placement.ends[0].tolist() == [1, 1]
-    assert placement.is_venue[0]
     assert placement.radius_km[0] < 0.1
+
+
+def test_a_venue_that_may_be_the_home_is_the_answer_with_a_radius_that_holds_the_other_guess():
+    placement = placed([0, 5], [[0, 0.4, 0, 0], [0.6, 0, 0, 0]])
+    assert placement.ends[0].tolist() == [1, 1]
+    assert 5 < placement.radius_km[0] < 6
+
+
+def test_the_radius_is_within_a_mile_exactly_when_the_chance_of_a_mile_reaches_its_confidence():
+    random, within = np.random.default_rng(0), []
+    for _ in range(200):
+        mass = random.dirichlet(np.full(8, 0.3)).reshape(2, 4)
+        placement = placed(random.normal(0, 1, 2), mass, localness=random.uniform(0.75, 1))
+        within.append(placement.radius_km[0] <= KM_PER_MILE)
+        assert within[-1] == (placement.pull.sum() >= CONFIDENCE)
+    assert 20 < sum(within) < 180
+
+
+def test_the_radius_grows_as_localness_falls():
+    radii = [placed([0], [[0, 1, 0, 0]], localness).radius_km[0] for localness in (1, 0.85, 0.7, 0.1)]
+    assert radii == sorted(radii)
+    assert radii[1] < 2
+    assert radii[2] > 500
 
 
 def test_the_chance_within_a_mile_is_the_integral_of_the_density():

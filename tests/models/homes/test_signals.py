@@ -14,14 +14,19 @@ def test_a_working_day_is_read_in_local_time():
         "FIRST_OF_DAY SETTING_OUT HOME_END DAWN",
         "WORK_END",
         "OFFICE_HOURS",
-        "WORK_END",
-        "LAST_OF_DAY COMING_BACK HOME_END",
+        "WORK_END EVENING",
+        "LAST_OF_DAY COMING_BACK HOME_END EVENING",
     ]
 
 
 def test_the_small_hours_belong_to_the_night_before():
     assert signals_of((4, 20, 0), (5, 2, 1), (6, 9, 1)) == [
-        "FIRST_OF_DAY",
+        "FIRST_OF_DAY EVENING",
         "LAST_OF_DAY NIGHT",
         "WEEKEND WEEKEND_MORNING SUNDAY",
     ]
+
+
+def test_an_evening_and_the_next_morning_at_one_place_are_a_night_there():
+    stops = (0, 23, 8), (1, 7, 8), (1, 23, 8), (2, 7, 0), (2, 23, 0), (4, 7, 0)
+    assert ["OVERNIGHT" in names for names in signals_of(*stops)] == [True, True, False, False, False, False]

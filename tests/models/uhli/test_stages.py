@@ -16,12 +16,12 @@ def stays_of(survey):
     return find_stays(survey, unit_vectors(survey.census.venues))
 
 
-def test_a_stay_holds_the_span_days_weeks_and_range_of_one_user_in_one_region():
+def test_a_stay_holds_the_span_days_and_range_of_one_user_in_one_region():
     places = [(0, LISBON), (0.1, spot(LISBON, 3)), (4, OSLO), (10, spot(LISBON, -2))]
     survey, _ = surveyed([visit("ana", day, 12, at, str(at)) for day, at in places])
     stays = stays_of(survey)
     assert stays.span_days().tolist() == [10, 0]
-    assert stays.rows[["days", "weeks"]].tolist() == [(2, 2), (1, 1)]
+    assert stays.rows["days"].tolist() == [2, 1]
     assert stays.rows["range_km"] == pytest.approx([5, 0], abs=0.01)
 
 

@@ -14,6 +14,7 @@ from sojourn.infra.settings import EngineSettings, PageSettings
 from sojourn.streams.replay import Replay
 from sojourn.web import report
 from sojourn.web.columns import to_json
+from tests.lives import commuter
 from tests.sojourn.web.serving import MARKUP, START, routine
 from tests.traces import trace_of
 
@@ -166,6 +167,20 @@ def test_a_huge_trace_keeps_its_totals_and_most_active_users_and_says_so(tab, wr
     expect(tab.locator("#user-summary")).to_have_text(
         "40 check-ins. Shown: the latest 25, with 24 flagged gaps"
     )
+
+
+def test_a_shortened_report_shows_the_exposure_of_the_whole_trajectory(tab, write_report, monkeypatch):
+    rows = commuter("ada", range(120), at_home=True)
+
+    def exposure():
+        tab.goto("about:blank")
+        tab.goto(link(write_report(rows=rows)[0], "ada"))
+        tab.get_by_label("Exposure").check()
+        return tab.locator("#exposure p strong").inner_text()
+
+    whole = exposure()
+    monkeypatch.setattr(report, "MOST_CHECKINS", 5)
+    assert exposure() == whole
 
 
 def test_long_ids_cannot_push_a_report_past_its_limit(tab, write_report, monkeypatch):
