@@ -21,9 +21,8 @@ class Step(NamedTuple):
 
     trajectories: Trajectories  # the known check-ins and the new ones together
     added: Ints  # the rows of the new ones
-    joined: Pairs  # every pair that is now consecutive and was not before
     split: Pairs  # every pair that was consecutive and is no longer
-    findings: Findings  # the gaps among `joined`
+    findings: Findings  # the gaps among the pairs that are now consecutive and were not before
 
 
 def step(
@@ -53,7 +52,6 @@ def step(
     return Step(
         trajectories,
         added,
-        joined=Pairs.between(trajectories, closing - 1, closing),
         split=Pairs.between(trajectories, before[enclosed], after[enclosed]),
         findings=examine(trajectories, closing if judge else closing[:0], snapshot, settings),
     )

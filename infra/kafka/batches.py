@@ -18,6 +18,9 @@ from sojourn.models.arrays import Bools, Ints, Keys, Rows
 from sojourn.models.trajectories import CHECKIN
 
 FORMAT = 1
+# History, for which no gap is emitted, has this header on the input topic and this key on this one.
+BACKFILL_HEADER = ("sojourn-backfill", b"true")
+BACKFILL_KEY = b"backfill"
 FRIENDSHIP = np.dtype([("user", "<u8"), ("friend", "<u8")])
 
 

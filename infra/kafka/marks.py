@@ -10,6 +10,7 @@ from collections.abc import Collection, Mapping
 from contextlib import aclosing
 from typing import NamedTuple
 
+import msgspec
 from aiokafka import TopicPartition
 from xxhash import xxh3_64_intdigest
 
@@ -28,6 +29,9 @@ class Mark(NamedTuple):
     @classmethod
     def of(cls, place: TopicPartition, offset: int, value: bytes | None) -> "Mark":
         return cls(place.topic, place.partition, offset, xxh3_64_intdigest(value or b""))
+
+    def encode(self) -> bytes:
+        return msgspec.json.encode(self)
 
     @property
     def place(self) -> TopicPartition:
@@ -55,9 +59,9 @@ async def broken_among(
 class MarkTracker:
     """The marks of the records that a running process reads or writes. It reads few of them back."""
 
-    def __init__(self) -> None:
-        self.latest: dict[TopicPartition, Mark] = {}
-        self._recent: list[Mark] = []  # the latest as of the last check, and all since
+    def __init__(self, marks: Collection[Mark] = ()) -> None:
+        self.latest = {mark.place: mark for mark in marks}
+        self._recent = list(marks)  # the latest as of the last check, and all since
         self._confirmed: list[Mark] = []  # the latest as of the last reading back
         self._checked_at = self._confirmed_at = -math.inf
 
@@ -78,8 +82,7 @@ class MarkTracker:
         """The broken marks. Call it every second or so, with what Kafka holds just now."""
         now = time.monotonic()
         broken = {mark for mark in self._recent if mark.offset >= held[mark.place].stop}
-        interrupted = now - self._checked_at > _OUTAGE_SECONDS
-        if interrupted:
+        if now - self._checked_at > _OUTAGE_SECONDS:
             broken |= await broken_among(reader, self._recent, held)
         if now - self._confirmed_at > _RECHECK_SECONDS:
             broken |= await broken_among(reader, self._confirmed, held)

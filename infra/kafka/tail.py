@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from itertools import count
 from typing import Any
 
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 async def tail_topic(
     settings: ServiceSettings, name: str, *, new: bool, follow: bool
-) -> AsyncIterator[bytes]:
+) -> AsyncGenerator[bytes, None]:
     topic = settings.topic(name)
     places = [TopicPartition(topic, partition) for partition in range(await _find(settings, topic, follow))]
     async with open_consumer(settings, auto_offset_reset="latest" if new else "earliest") as consumer:

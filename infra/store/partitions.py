@@ -105,10 +105,6 @@ async def commit(store: Store, partition: int, seen: Progress, offset: int, chan
     return None if ids is None else list(zip(ids, change.letters, strict=True))
 
 
-async def skip_to(store: Store, partition: int, offset: int) -> None:
-    await store.call("HSET", store.key(partition, "state"), OFFSET, offset, "homes_offset", 0)
-
-
 async def read_outbox(store: Store, partition: int) -> Outbox:
     """The oldest few letters that Kafka has not acknowledged."""
     with reaching_redis(store.settings):

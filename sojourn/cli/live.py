@@ -57,14 +57,16 @@ def feed(arguments: argparse.Namespace) -> None:
     from sojourn.infra.reading import read_checkins, read_friendships
     from sojourn.streams.live.feed import feed_trace
 
-    services, speed = read_settings(arguments, ServiceSettings), read_settings(arguments, FeedSettings).speed
+    services, settings = read_settings(arguments, ServiceSettings), read_settings(arguments, FeedSettings)
     files, inputs = read_inputs(arguments)
     reading = read_checkins(files, inputs)
     friendships = read_friendships(inputs.friends, inputs) if inputs.friends else None
     with progress_bar("Feeding", len(reading.checkins)) as advance:
-        rejected = asyncio.run(feed_trace(services, reading, friendships, speed, advance))
+        rejected = asyncio.run(feed_trace(services, reading, friendships, settings, advance))
     friends = f" and {counted(len(friendships.valid), 'friendship')}" if friendships else ""
     print(f"Sent {counted(len(reading.checkins), 'check-in')}{friends}.")
+    for line in [*reading.notes, *(f"Warning: {warning}" for warning in reading.warnings)]:
+        print(line)
     if rejected:
         print(f"Rejected {counted(rejected, 'row')}: see `sojourn tail rejected`.")
 
@@ -86,7 +88,7 @@ def tail(arguments: argparse.Namespace) -> None:
         # Buffered whatever PYTHONUNBUFFERED says, since a raw write may take a part and raise nothing.
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
             records = tail_topic(services, topic, new=arguments.new, follow=not arguments.exit)
-            async with aclosing(records):  # type: ignore[type-var]
+            async with aclosing(records):
                 async for lines in records:
                     output.write(lines)
                     output.flush()

@@ -1,14 +1,14 @@
 """Makes Redis account for every gap that was published, also after it has lost writes.
 
-A rebuild judges the lost stretch in other batches, and perhaps with another snapshot. So a gap from
-the first pass may be unknown to Redis, and would never be retracted. Whoever takes up a partition
-therefore reads the gaps topic from where it was last accounted for, and stores or retracts those gaps.
+A rebuild does not judge the lost stretch again, so the gaps of the first pass are unknown to Redis, and
+would never be retracted. Whoever takes up a partition therefore reads the gaps topic from where it was
+last accounted for, and stores or retracts those gaps.
 """
 
 import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
-from contextlib import aclosing, suppress
+from contextlib import aclosing
 from datetime import datetime
 from itertools import compress
 from typing import NamedTuple
@@ -17,11 +17,13 @@ import msgspec
 import numpy as np
 
 from sojourn.infra.ids import key_of
+from sojourn.infra.kafka.outputs import decode_or_none
 from sojourn.infra.kafka.reader import Reader, Record
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.partitioning import partition_of
 from sojourn.infra.store import gaps as stored_gaps
 from sojourn.infra.store import partitions
+from sojourn.infra.store.losses import Loss, record_losses
 from sojourn.infra.store.partitions import GAP, Change, Letter
 from sojourn.models.arrays import Rows
 from sojourn.models.trajectories import CHECKIN, Trajectories, collect
@@ -85,12 +87,14 @@ class Audit:
         if not due:
             return
         count = await self._processor.producer.count_partitions(Topic.GAPS)
-        held = await self._reader.held(Topic.GAPS, {partition % count for partition in due})
         marks = await together(stored_gaps.audited_offset(self._store, partition) for partition in due)
+        held = await self._reader.held(Topic.GAPS, {partition % count for partition in due})
         moved: dict[int, int] = {}
         for partition, mark in zip(due, marks, strict=True):
             place = partition % count
             reached = end = held[place].stop
+            if mark > end:
+                await record_losses(self._store, [Loss.of(self._reader.place(Topic.GAPS, place), mark)])
             if self._marks.pop(partition, None) != mark:
                 reached = await self._read(partition, place, range(max(mark, held[place].start), end))
             if reached == end:
@@ -136,8 +140,7 @@ class Audit:
 def _open_gaps(records: Sequence[Record]) -> list[_Told]:
     latest: dict[str, _Told] = {}
     for record in records:
-        with suppress(msgspec.DecodeError):
-            gap = msgspec.json.decode(record.value or b"", type=_Gap)
+        if gap := decode_or_none(record.value, _Gap):
             latest[gap.id] = _Told(gap, record.value)
     return [told for told in latest.values() if told.gap.status == "open"]
 

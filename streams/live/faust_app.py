@@ -17,6 +17,7 @@ from sojourn.infra.kafka.topics import Topic, open_admin
 from sojourn.infra.settings import ServiceSettings, WorkerSettings
 from sojourn.streams.live.agent import Agent
 from sojourn.streams.live.health import RETRY_SECONDS
+from sojourn.streams.live.waiting import first_of
 
 log = logging.getLogger(__name__)
 
@@ -40,19 +41,24 @@ class _App(faust.App):
 
 
 async def run_faust(agent: Agent, services: ServiceSettings, settings: WorkerSettings) -> None:
-    """Run until cancelled. Faust gives up in some outages, and then a new application takes over."""
+    """Run until cancelled. Faust gives up in some outages, and then a new application takes over.
+
+    So does one after a rewind, since Faust drops every record below the highest offset that it has seen.
+    """
     while True:
         await _wait_for_kafka(services)
+        agent.rewound.clear()
         app = _build(agent, services, settings)
         try:
             await app.start()
-            await app.wait_until_stopped()
+            await first_of(app.wait_until_stopped(), agent.rewound.wait())
             reason = app.crash_reason
         except Exception as error:
             reason = error
         finally:
             await app.stop()
-        log.warning("Faust stopped (%s); starting it again", type(reason).__name__)
+        if not agent.rewound.is_set():
+            log.warning("Faust stopped (%s); starting it again", type(reason).__name__)
         await asyncio.sleep(RETRY_SECONDS)
 
 
@@ -89,7 +95,8 @@ def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) ->
     async def trajectories(stream: Any) -> None:
         records: list[Record] = []
         async for event in stream.events():
-            records.append(Record(event.message.partition, event.message.offset, event.message.value))
+            one = event.message
+            records.append(Record(one.partition, one.offset, one.value, one.key, one.timestamp))
             if stream.channel.empty():
                 await asyncio.sleep(_GATHER_SECONDS)  # for the rest of this fetch
             if stream.channel.empty() or len(records) == _RECORDS_AT_ONCE:

@@ -7,11 +7,12 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
+from sojourn.infra.kafka.batches import BACKFILL_HEADER
 from sojourn.infra.kafka.clients import Producer, open_producer
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.reading import Reading, Sorted
 from sojourn.infra.records import json_lines
-from sojourn.infra.settings import ServiceSettings
+from sojourn.infra.settings import FeedSettings, ServiceSettings
 
 _BATCH_SIZE = 20_000
 
@@ -20,7 +21,7 @@ async def feed_trace(
     settings: ServiceSettings,
     reading: Reading,
     friendships: Sorted | None,
-    speed: float | None,
+    feed: FeedSettings,
     advance: Callable[[int], None],
 ) -> int:
     """Rows that the reader rejected go to the rejected topic. Returns their number."""
@@ -30,7 +31,7 @@ async def feed_trace(
         await producer.send(Topic.REJECTED, 0, [None] * len(rejected), json_lines(rejected))
         for batch in friendships.valid.iter_slices(_BATCH_SIZE) if friendships else ():
             await producer.send_keyed(Topic.FRIENDS, batch["user_id"].to_list(), json_lines(batch))
-        await _play(producer, reading.checkins.sort("time", maintain_order=True), speed, advance)
+        await _play(producer, reading.checkins.sort("time", maintain_order=True), feed, advance)
     return len(rejected)
 
 
@@ -42,15 +43,16 @@ def checkin_values(checkins: pl.DataFrame) -> list[bytes]:
 
 
 async def _play(
-    producer: Producer, checkins: pl.DataFrame, speed: float | None, advance: Callable[[int], None]
+    producer: Producer, checkins: pl.DataFrame, feed: FeedSettings, advance: Callable[[int], None]
 ) -> None:
     times = checkins["time"].to_numpy()
-    due = (times - times[:1]) / speed if speed else np.zeros(len(times))
+    due = (times - times[:1]) / feed.speed if feed.speed else np.zeros(len(times))
+    headers = [BACKFILL_HEADER] if feed.backfill else []
     began, sent = time.monotonic(), 0
     while sent < len(checkins):
         await asyncio.sleep(due[sent] - (time.monotonic() - began))
         ready = int(np.searchsorted(due, time.monotonic() - began, side="right"))
         batch = checkins[sent : min(ready, sent + _BATCH_SIZE)]
-        await producer.send_keyed(Topic.CHECKINS, batch["user_id"].to_list(), checkin_values(batch))
+        await producer.send_keyed(Topic.CHECKINS, batch["user_id"].to_list(), checkin_values(batch), headers)
         sent += len(batch)
         advance(len(batch))

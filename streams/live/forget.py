@@ -7,8 +7,9 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.ids import key_of
 from sojourn.infra.kafka.clients import Producer, open_producer
 from sojourn.infra.kafka.forgotten import Forgotten, announce
-from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings
+from sojourn.infra.store import forgotten_copy
 from sojourn.infra.store.connection import Store, open_store
 from sojourn.infra.store.erasure import erase, forgotten_offset, set_forgotten_offset
 from sojourn.infra.store.queries import trajectory
@@ -21,6 +22,7 @@ async def connect_and_forget(settings: ServiceSettings, user_id: str) -> int:
             raise SojournError(
                 f"Redis holds nothing under the prefix {settings.prefix}: check --prefix and --redis"
             )
+        await ensure_topics(settings, [Topic.FORGOTTEN, Topic.HOMES])
         return await forget(store, producer, user_id)
 
 
@@ -32,6 +34,7 @@ async def forget(store: Store, producer: Producer, user_id: str) -> int:
     user, stored = key_of(user_id), await trajectory(store, user_id, 1)
     through = max([int(time.time()), *stored.checkins["time"].tolist()])  # a phone's clock may run ahead
     await announce(producer, user, through)
+    await forgotten_copy.add(store, [(user, through)])
     for partition in await store.partitions():  # any may hold a friendship of theirs
         await erase(store, partition, [(user, through)], forget=True)
     await producer.send(Topic.HOMES, await store.partition_of(user), [user_id.encode()], [None])

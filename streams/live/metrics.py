@@ -6,6 +6,11 @@ CHECKINS = Counter("sojourn_checkins", "Check-ins processed, by what became of t
 REJECTED = Counter("sojourn_rejected", "Raw records rejected", ["reason"])
 PUBLISHED = Counter("sojourn_published", "Output records that Kafka acknowledged", ["topic"])
 REFUSED = Counter("sojourn_refused_commits", "Commits that Redis refused because the worker's view was stale")
+AGENT_ERRORS = Counter("sojourn_agent_errors", "Steps that failed, and were tried again")
+# Totals of the whole deployment. Most are found at start-up, where a counter's rise would not be seen.
+LOST = Gauge("sojourn_lost_records", "Records that expired before they were read", ["topic"])
+LOG_RESETS = Gauge("sojourn_log_resets", "Times that a partition was found cut or replaced", ["topic"])
+LAST_LOSS = Gauge("sojourn_last_loss_timestamp_seconds", "When either was last found; 0 if never")
 LATENCY = Histogram(
     "sojourn_latency_seconds",
     "From the producer's timestamp to the acknowledged outputs, for the oldest check-in of each step",

@@ -16,6 +16,7 @@ from sojourn.infra.ids import Naming
 from sojourn.infra.kafka.batches import Arrivals
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.marks import Mark
 from sojourn.infra.partitioning import partition_of
 from sojourn.infra.settings import EngineSettings, WorkerSettings
 from sojourn.infra.store import partitions
@@ -48,13 +49,20 @@ class Processor:
         self._settings = engine
         self._retention_days = worker.retention_days
 
-    async def process(self, arrivals: Arrivals, offsets: Mapping[int, int]) -> bool:
+    async def process(
+        self,
+        arrivals: Arrivals,
+        offsets: Mapping[int, int],
+        marks: Mapping[int, Mark] = {},
+        *,
+        judge: bool = True,
+    ) -> bool:
         """Bring these partitions to these offsets. False if Redis refused any of them."""
         count, published = len(await self.store.partitions()), self.published
         arrivals = self._admit(arrivals)
         batch = collect(arrivals.users, arrivals.checkins)
         known = await load_known(self.store, self.cache, batch)
-        step = engine.step(known.trajectories, batch, published.snapshot, self._settings)
+        step = engine.step(known.trajectories, batch, published.snapshot, self._settings, judge=judge)
 
         retracted = await self._emitted_among(step.split, count)
         user_ids = dict(zip(arrivals.users.tolist(), arrivals.user_ids, strict=True))
@@ -71,6 +79,8 @@ class Processor:
 
         async def settle(partition: int, offset: int) -> bool:
             change, seen = share_of(partition), self.progress[partition]
+            if partition in marks:
+                change = change._replace(mark=marks[partition].encode())
             if partition in retracted:
                 retractions = retractions_of(retracted[partition], users, venues)
                 change = change._replace(letters=[retractions, *change.letters])

@@ -1,15 +1,21 @@
 """Brings a worker's view of its partitions into line with Redis, and finds what Redis lacks."""
 
+import asyncio
 import logging
 import time
 from collections.abc import Collection
 from contextlib import suppress
 from itertools import compress
 
+from aiokafka import TopicPartition
+
 from sojourn.infra.errors import SojournError, Unreachable
+from sojourn.infra.kafka.judged import Judged
+from sojourn.infra.kafka.marks import MarkTracker
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import Topic
-from sojourn.infra.store import erasure, partitions
+from sojourn.infra.store import erasure, offsets, partitions
+from sojourn.infra.store.losses import Loss, record_losses
 from sojourn.infra.store.partitions import Progress
 from sojourn.models.trajectories import HOUR
 from sojourn.streams.live import metrics
@@ -27,8 +33,12 @@ class Recovery:
         self._store = processor.store
         self._reader = reader
         self._accept_loss = accept_loss
+        self.marks = MarkTracker()  # of the by-user records that were applied
+        self.judged = Judged(self._store.settings)
+        self.rewound = asyncio.Event()
         self._audit = Audit(processor, reader)
         self._waiting: dict[int, range] = {}  # the records that each partition had to go at the last check
+        self._rewinding: set[int] = set()
         self._expiry_due: dict[int, float] = {}
 
     async def check(self, assigned: Collection[int], astray: bool) -> dict[int, range]:
@@ -36,12 +46,15 @@ class Recovery:
         count = len(await self._store.partitions())
         await self._store.claim(count)  # in case Redis has come back empty
         await self._expire(assigned)
-        stored = await self._obey_the_forgotten(assigned)
-        self._adopt(stored, count)
-        await self._empty_outboxes(assigned)
-
-        held = await self._reader.held(Topic.BY_USER, assigned)
-        await self._check_nothing_is_lost(held)
+        while True:
+            await self._adopt(await self._obey_the_forgotten(assigned), count)
+            await self._empty_outboxes(assigned)
+            held = await self._reader.held(Topic.BY_USER, assigned)
+            if await self._check_logs(held):
+                break
+            astray = True
+        for partition, seen in self._processor.progress.items():
+            self.judged.reach(partition, seen.offset)
         await self._audit.run({at: offsets.stop for at, offsets in held.items()})
         before, self._waiting = self._waiting, self._measure_lag(held)
         stuck = any(was and was.start >= self._waiting.get(at, was).start for at, was in before.items())
@@ -85,14 +98,22 @@ class Recovery:
             if not await obey(self._store, forgotten, assigned):
                 return dict(zip(assigned, stored, strict=True))
 
-    def _adopt(self, stored: dict[int, Progress], count: int) -> None:
-        for partition, seen in self._processor.progress.items():
+    async def _adopt(self, stored: dict[int, Progress], count: int) -> None:
+        before = self._processor.progress
+        if stored.keys() != before.keys():
+            await self.judged.load(stored)
+        for partition in before.keys() | stored.keys():
+            if stored.get(partition) != before.get(partition):
+                mark = await offsets.read_mark(self._store, partition) if partition in stored else None
+                self.marks.restart(self._reader.place(Topic.BY_USER, partition), mark)
+        for partition, seen in before.items():
             if stored.get(partition) != seen:
                 self._processor.cache.drop(partition, count)
                 self._audit.doubt(partition)
-            if stored.get(partition, seen).offset < seen.offset:
+            if stored.get(partition, seen).offset < seen.offset and partition not in self._rewinding:
                 log.warning("partition %d: Redis has gone back; rebuilding from Kafka", partition)
         self._processor.progress = stored
+        self._rewinding.clear()
         metrics.PARTITIONS.set(len(stored))
 
     async def _empty_outboxes(self, assigned: Collection[int]) -> None:
@@ -104,22 +125,37 @@ class Recovery:
         while outbox := await partitions.read_outbox(self._store, partition):
             await self._processor.publish(partition, outbox)
 
-    async def _check_nothing_is_lost(self, held: dict[int, range]) -> None:
-        for partition, offsets in held.items():
-            seen = self._processor.progress[partition]
-            if offsets.start <= seen.offset <= offsets.stop:
+    async def _check_logs(self, held: dict[int, range]) -> bool:
+        """Whether each offset in Redis is one of the log that Kafka has. If not, it is moved, or we stop."""
+        places = {self._reader.place(Topic.BY_USER, partition): each for partition, each in held.items()}
+        broken = {mark.partition for mark in await self.marks.check(self._reader, places)}
+        for place, kept in places.items():
+            seen = self._processor.progress[place.partition]
+            if kept.start <= seen.offset <= kept.stop and place.partition not in broken:
                 continue
-            if (await partitions.progress(self._store, partition)) != seen:
-                continue  # another worker has it by now
-            topic = self._store.settings.topic(Topic.BY_USER)
-            loss = (
-                f"Redis needs offset {seen.offset} of {topic}, partition {partition}, "
-                f"but Kafka holds only {offsets.start} to {offsets.stop}"
+            self._rewinding.add(place.partition)
+            if (await partitions.progress(self._store, place.partition)) != seen:
+                continue  # another worker has moved it meanwhile
+            if seen.offset < kept.start:
+                await self._pass_over(place, seen, kept)
+            else:
+                await self._read_again(place, seen, kept)
+        return not self._rewinding
+
+    async def _read_again(self, place: TopicPartition, seen: Progress, kept: range) -> None:
+        """Where the two logs part is unknown, and a repeat changes nothing."""
+        await record_losses(self._store, [Loss.of(place, seen.offset)])
+        await offsets.start_generation(self._store)
+        await offsets.rewind(self._store, place.partition, seen, kept.start)
+        self.judged.move(place.partition, kept.start)
+        self.rewound.set()
+
+    async def _pass_over(self, place: TopicPartition, seen: Progress, kept: range) -> None:
+        if not self._accept_loss:
+            raise SojournError(
+                f"Redis needs offset {seen.offset} of {place.topic}, partition {place.partition}, "
+                f"but Kafka holds only {kept.start} to {kept.stop}: "
+                "restore a backup, or pass --accept-loss and feed the history again"
             )
-            if not self._accept_loss:
-                raise SojournError(
-                    f"{loss}: restore a backup, or pass --accept-loss and feed the history again"
-                )
-            log.warning("%s; accepting the loss", loss)
-            await partitions.skip_to(self._store, partition, offsets.start)
-            self._processor.progress[partition] = Progress(offsets.start, seen.epoch)
+        await record_losses(self._store, [Loss.of(place, seen.offset, expired=kept.start - seen.offset)])
+        await offsets.rewind(self._store, place.partition, seen, kept.start)

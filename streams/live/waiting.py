@@ -1,9 +1,9 @@
 """Ways to wait that asyncio lacks."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Coroutine, Iterable
 from contextlib import suppress
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from sojourn.infra.errors import Unreachable
 
@@ -23,6 +23,16 @@ async def wait_at_most(seconds: float, event: asyncio.Event) -> None:
     with suppress(TimeoutError):
         async with asyncio.timeout(seconds):
             await event.wait()
+
+
+async def first_of(*calls: Coroutine[Any, Any, object]) -> None:
+    """Wait for one of the calls to end, and cancel the others."""
+    tasks = [asyncio.create_task(call) for call in calls]
+    try:
+        await next(asyncio.as_completed(tasks))
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 async def poll(seconds: float, call: Callable[[], Awaitable[None]]) -> None:

@@ -7,7 +7,7 @@ import os
 import signal
 import sys
 import threading
-from collections.abc import Coroutine
+from collections.abc import Awaitable, Callable, Coroutine
 from contextlib import suppress
 from functools import partial
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 from sojourn.infra.errors import SojournError, Unreachable
 from sojourn.infra.kafka.clients import open_producer
 from sojourn.infra.kafka.reader import open_reader
-from sojourn.infra.kafka.topics import Topic, ensure_topics
+from sojourn.infra.kafka.topics import Topic, open_admin
 from sojourn.infra.settings import EngineSettings, ServiceSettings, WebhookSettings, WorkerSettings
 from sojourn.infra.store.connection import Store, open_store
 from sojourn.infra.store.method import hold_method
@@ -24,15 +24,17 @@ from sojourn.streams.live import metrics
 from sojourn.streams.live.agent import Agent
 from sojourn.streams.live.faust_app import run_faust
 from sojourn.streams.live.health import PARTS, Health, serve_health
-from sojourn.streams.live.intake import Intake
+from sojourn.streams.live.intake import run_intake
 from sojourn.streams.live.processor import Processor
 from sojourn.streams.live.schedule import Refits, adopt_snapshot, follow_snapshots
+from sojourn.streams.live.upkeep import Upkeep, create_topics
 from sojourn.streams.live.waiting import poll
 from sojourn.streams.live.warmup import warm_up
 
 log = logging.getLogger(__name__)
 
 _SHARE_SECONDS = 1
+_UPKEEP_SECONDS = 1.5
 _DRAIN_SECONDS = 4
 _LEAVE_SECONDS = 3
 _EXIT_SECONDS = 9
@@ -47,13 +49,17 @@ async def run_worker(
         open_store(services) as store,
         open_producer(services) as producer,
         open_reader(services) as reader,
+        open_admin(services) as admin,
+        open_reader(services) as upkeep_reader,
     ):
         await migrate(store)
-        partitions = await _prepare(store)
+        await _prepare(store)
         health = Health(
             [part for part in PARTS if part != "webhooks" or webhook.webhook_url], settings.stall_seconds
         )
         serve_health(health, settings.metrics_host, settings.metrics_port)
+        upkeep = Upkeep(store, producer, admin, upkeep_reader)
+        await health.insist("agent", upkeep.run)  # before a forgotten user's records can be read again
         processor = Processor(store, producer, engine, settings)
         metrics.CACHE.set_function(lambda: processor.cache.size)
         await adopt_snapshot(processor, engine)
@@ -66,6 +72,8 @@ async def run_worker(
         parts = [
             run_faust(agent, services, settings),
             agent.keep_up(),
+            agent.commit_judged_offsets(),
+            poll(_UPKEEP_SECONDS, upkeep.run),
             follow_snapshots(processor, engine),
             poll(settings.session_seconds / 4, hold),
             Refits(store, engine, settings).run(),
@@ -76,10 +84,12 @@ async def run_worker(
 
             await processor.forgotten.refresh(reader)  # from here on, the agent keeps it fresh
             parts.insert(0, deliver_alerts(services, webhook, processor.forgotten, health))
-        await _supervise(Intake(producer, partitions, settings, health), agent, health, parts)
+        await _supervise(
+            lambda stop: run_intake(store, producer, settings, health, stop), agent, health, parts
+        )
 
 
-async def _prepare(store: Store) -> int:
+async def _prepare(store: Store) -> None:
     """Create the topics, and check that they and Redis agree on the number of partitions."""
     services = store.settings
     stored = len(await store.partitions())
@@ -88,14 +98,13 @@ async def _prepare(store: Store) -> int:
             f"Redis holds {stored} partitions, not {services.partitions}: drop --partitions, "
             "or start afresh under a new --prefix and feed the history in again"
         )
-    partitions = (await ensure_topics(services, Topic))[Topic.BY_USER]
+    partitions = await create_topics(store, warn=True)
     if not stored and services.partitions not in (None, partitions):  # another command made the topic
         raise SojournError(
             f"{services.topic(Topic.BY_USER)} has {partitions} partitions, not {services.partitions}: "
             "drop --partitions, or give it to every command under a new --prefix"
         )
     await store.claim(partitions)
-    return partitions
 
 
 def _tune_interpreter() -> None:
@@ -106,14 +115,22 @@ def _tune_interpreter() -> None:
 
 
 async def _supervise(
-    intake: Intake, agent: Agent, health: Health, parts: list[Coroutine[Any, Any, None]]
+    intake: Callable[[asyncio.Event], Awaitable[None]],
+    agent: Agent,
+    health: Health,
+    parts: list[Coroutine[Any, Any, None]],
 ) -> None:
     """Wait for a signal and drain; or wait for a part to fail, and fail with it."""
     stopping = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stopping.set)
+
+    async def take() -> None:
+        await agent.checked.wait()  # so a worker that refuses to run has forwarded nothing
+        await health.insist("intake", intake, stopping)
+
     tasks = [asyncio.create_task(part) for part in parts]
-    taking = asyncio.create_task(health.insist("intake", intake.run, stopping))
+    taking = asyncio.create_task(take())
     signalled = asyncio.create_task(stopping.wait())
     ended, _ = await asyncio.wait([*tasks, taking, signalled], return_when=asyncio.FIRST_COMPLETED)
     _exit_within(_EXIT_SECONDS, status=0 if stopping.is_set() else 1)
@@ -124,7 +141,7 @@ async def _supervise(
         with suppress(TimeoutError, Unreachable):
             async with asyncio.timeout(_DRAIN_SECONDS):
                 await taking
-                await agent.catch_up(wholly=True)
+                await agent.drain()
     finally:
         for task in (*tasks, taking, signalled):
             task.cancel()

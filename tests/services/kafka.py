@@ -54,6 +54,11 @@ class LocalKafka(Server):
             _java("kafka.tools.StorageTool", *storage), cwd=self.folder, check=True, capture_output=True
         )
 
+    def cut(self, topic, keep):
+        """Lose the tail of each of a topic's logs, as in a power cut. The broker must be down."""
+        for segment in (self.folder / "data").glob(f"{topic}-*/*.log"):
+            os.truncate(segment, int(keep * segment.stat().st_size))
+
     def command(self):
         return _java("kafka.Kafka", "server.properties")
 
