@@ -69,7 +69,7 @@ def freeze_after_forwarding():
 
 
 def stall():
-    Processor.process = lambda *_: asyncio.Event().wait()
+    Processor.process = lambda *_, **__: asyncio.Event().wait()
 
 
 def crash_refits():

@@ -5,13 +5,12 @@ import signal
 import time
 
 import pytest
-from aiokafka import TopicPartition
-from aiokafka.admin import NewPartitions, RecordsToDelete
 
-from sojourn.infra.kafka.topics import Topic, ensure_topics, open_admin
+from sojourn.infra.kafka.topics import Topic, ensure_topics
 from tests.services.kafka import LocalKafka
 from tests.services.local import LocalRedis, free_port
 from tests.services.waiting import wait_until
+from tests.streams.live.administration import add_partitions, expire
 from tests.streams.live.deployment import START, wander
 from tests.streams.live.verifier import FLAWLESS, expected_state, open_gaps
 
@@ -27,14 +26,6 @@ def redis_server(own):
 @pytest.fixture
 def live(deploy, services, redis_server):
     return deploy(services._replace(redis=redis_server.url))
-
-
-def administer(live, method, argument):
-    async def call():
-        async with open_admin(live.settings) as admin:
-            await getattr(admin, method)(argument)
-
-    asyncio.run(call())
 
 
 @pytest.mark.slow
@@ -136,8 +127,7 @@ def test_a_worker_stops_and_says_so_when_kafka_no_longer_has_what_redis_lost(liv
     worker = live.start_worker().ready()
     live.send(wander(1000))
     live.settle()
-    places = [TopicPartition(live.settings.topic(Topic.BY_USER), partition) for partition in range(4)]
-    administer(live, "delete_records", dict.fromkeys(places, RecordsToDelete(-1)))
+    expire(live, Topic.BY_USER)
     live.redis.flushall()
     assert worker.process.wait(60) == 1
     assert "restore a backup" in worker.log().splitlines()[-1]
@@ -173,7 +163,7 @@ def test_a_worker_refuses_another_partition_count_or_format(live):
 
     live.start_worker().ready().kill()
     assert "Redis holds 4 partitions, not 6: drop --partitions" in refusal(partitions=6)
-    administer(live, "create_partitions", {live.settings.topic(Topic.BY_USER): NewPartitions(5)})
+    add_partitions(live, Topic.BY_USER, 5)
     assert "by-user has 5: start afresh under a new --prefix" in refusal(partitions=None)
     live.redis.hset(f"{live.prefix}:{{shared}}:layout", "format", 99)
     assert "format 99, and this release reads format 2: upgrade" in refusal()
