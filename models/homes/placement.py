@@ -18,7 +18,7 @@ from sojourn.models.uhli.sphere import squared_km
 CONFIDENCE = 0.8
 _VISITOR_KM = 2000.0  # half of all visitors live within this distance
 _CONTENDERS = 6  # the likeliest haunts, whose pairs are the candidates
-_EXACT_BONUS = 0.5  # what being the home itself is worth, on top of being within a mile
+_EXACT_BONUS = 0.25  # what being the home itself is worth, on top of being within a mile
 _RADII_KM = KM_PER_MILE * 2 ** (np.arange(-34, 72) / 6)  # from 32 m; a mile is one of the steps
 
 

@@ -21,7 +21,7 @@ _NEIGHBOUR_KM = 1.0
 _LEAST_SUPPORT = 0.01
 # In a city that it has not seen, the penalised fit is too unsure of the haunt and too sure of the
 # distance. Its radii then hold too many homes where a city sprawls, and too few where it is dense.
-_FOCUS, _WIDENING = 1.6, np.array([[1], [1.8], [3.2]], np.float32)
+_FOCUS, _WIDENING = 1.5, np.array([[1], [2.2], [4.8]], np.float32)
 
 
 class Layer(NamedTuple):
