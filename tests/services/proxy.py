@@ -14,7 +14,8 @@ class Proxy(socketserver.ThreadingTCPServer):
     def __init__(self, target):
         super().__init__(("127.0.0.1", 0), _Relay)
         self.port, self.target = self.server_address[1], target
-        self.lose_reply_to = None  # the next request with these bytes is carried out, and gets no answer
+        self.lose_reply_to = None  # a request with these bytes is carried out, and gets no answer
+        self.spared = 0  # such requests that are answered first
         self.replies_lost = 0
 
     def __enter__(self):
@@ -46,6 +47,7 @@ class _Relay(socketserver.BaseRequestHandler):
         with suppress(OSError):
             while request := self.request.recv(1 << 16):
                 if (wanted := self.server.lose_reply_to) and wanted in request:
-                    self.losing = True
+                    self.server.spared -= 1
+                    self.losing = self.server.spared < 0
                 upstream.sendall(request)
             upstream.shutdown(socket.SHUT_WR)

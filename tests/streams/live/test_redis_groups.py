@@ -84,6 +84,8 @@ def test_a_worker_follows_a_failover_and_back(deploy, services, own, kind):
     worker = live.start_worker().ready()
     for part in range(2):
         live.send(wander(3000, start=START + part * 10**8, seed=part))
+        if not part:  # once while idle, when no connection is cut; then under load
+            live.settle()
         group.fail_over()
         live.send(wander(1000, start=START + part * 10**8 + 10**7, seed=part))
         live.settle(seconds=60)

@@ -17,8 +17,10 @@ from tests.streams.live.deployment import wander
 from tests.streams.live.direct import open_direct
 
 
-@pytest.mark.parametrize("request_with", [b":model", b'"recipe":'], ids=["upload", "publish"])
-def test_a_lost_reply_that_a_cluster_client_repeats_leaves_the_snapshot_whole(own, monkeypatch, request_with):
+@pytest.mark.parametrize(("marked", "spared"), [(b":model", 4), (b'"recipe":', 0)], ids=["upload", "publish"])
+def test_a_lost_reply_that_a_cluster_client_repeats_leaves_the_snapshot_whole(
+    own, monkeypatch, marked, spared
+):
     monkeypatch.setattr(snapshots, "_PART_BYTES", 10_000)
     node = LocalRedis("--cluster-enabled", "yes", "--cluster-port", free_port())
     proxy = own(Proxy(node.port))
@@ -30,7 +32,7 @@ def test_a_lost_reply_that_a_cluster_client_repeats_leaves_the_snapshot_whole(ow
         settings = ServiceSettings(redis=f"redis://127.0.0.1:{proxy.port}", partitions=1)
         async with open_direct(settings, EngineSettings()) as direct:
             await direct.take(wander(500))
-            proxy.lose_reply_to = request_with
+            proxy.lose_reply_to, proxy.spared = marked, spared
             await direct.refit()
             return direct.processor.published.snapshot.name
 
