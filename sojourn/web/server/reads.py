@@ -131,10 +131,11 @@ async def venue(backend: TheBackend, venue_id: Id) -> Document:
 
 @router.get("/alerts", response_model=list[schemas.Gap])
 async def alerts(
-    backend: TheBackend, limit: Annotated[int, Query(ge=1, le=MOST_ALERTS)] = 20
+    backend: TheBackend, limit: Annotated[int, Query(ge=1, le=MOST_ALERTS)] = 20, user_id: OptionalId = None
 ) -> list[Document]:
-    """The latest alerts of all users, newest first."""
-    return [msgspec.json.decode(record) for record in await queries.latest_alerts(backend.store, limit)]
+    """The open alerts that closed last, newest first."""
+    records = await queries.latest_alerts(backend.store, limit, user_id)
+    return [msgspec.json.decode(record) for record in records]
 
 
 async def read_home(backend: Backend, user_id: str) -> Document | None:

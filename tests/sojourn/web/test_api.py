@@ -147,6 +147,19 @@ def test_an_unknown_or_repeated_parameter_is_refused_by_name(site, route, named)
         assert [fault["loc"] for fault in json.loads(response.read())["detail"]] == [["query", named]]
 
 
+def test_the_newest_alerts_outlast_a_feed_of_history_and_can_be_those_of_one_user(site):
+    def users(**query):
+        return [gap["user_id"] for gap in site.get("/v1/alerts", **query)]
+
+    site.add(routine("newest", 2, first_hour=10_000))
+    historic = [f"historic {number}" for number in range(24)]  # enough to reach every partition
+    old = [one for user_id in historic for one in routine(user_id, 120, first_hour=-90_000)]
+    site.client.post("/v1/checkins", json=old).raise_for_status()
+    wait_until(lambda: all(users(user_id=one, limit=100) == [one] * 100 for one in historic), "the history")
+    assert users(limit=1) == users(user_id="newest") == ["newest"]
+    assert users(user_id="nobody") == []
+
+
 def test_the_stream_can_follow_one_user(site):
     with site.client.stream("GET", "/v1/alerts/stream", params={"user_id": "chosen"}) as response:
         site.add(routine("passed over", 3))
