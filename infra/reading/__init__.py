@@ -1,29 +1,15 @@
 """Check-ins, friendships and homes, from files, frames and live records, under one set of rules.
 
-`sources` opens a file as a `Table` of blocks, `columns` finds the fields in a block, `values` and
-`times` read its cells, and `rules` says which rows are rejected. `checkins` and `lists` run those steps
-over files, and `wire` over live records.
+`sources` opens a file as a `Table` of blocks, `columns` and `exports` find the fields in a block, `values`
+and `times` read its cells, and `rules` says which rows are rejected. `checkins` and `lists` run those steps
+over a file, and `wire` over live records. `loading` joins the files.
 """
 
-from sojourn.infra.reading.checkins import Reading, read_checkins
 from sojourn.infra.reading.lists import read_friendships, read_homes
-from sojourn.infra.reading.loading import Loaded, read_trace
+from sojourn.infra.reading.loading import Loaded, Reading, read_checkins, read_trace
 from sojourn.infra.reading.sorting import Counts, Sorted
 from sojourn.infra.reading.sources import Source
-from sojourn.infra.reading.wire import Decoded, Reject, decode_checkins, decode_friendships
+from sojourn.infra.reading.wire import Reject, decode_checkins, decode_friendships
 
-__all__ = [
-    "Counts",
-    "Decoded",
-    "Loaded",
-    "Reading",
-    "Reject",
-    "Sorted",
-    "Source",
-    "decode_checkins",
-    "decode_friendships",
-    "read_checkins",
-    "read_friendships",
-    "read_homes",
-    "read_trace",
-]
+__all__ = ["Counts", "Loaded", "Reading", "Reject", "Sorted", "Source", "decode_checkins"]
+__all__ += ["decode_friendships", "read_checkins", "read_friendships", "read_homes", "read_trace"]

@@ -21,27 +21,24 @@ _TIME = (
 _LEFT = "leftat finishedat checkout checkouttime checkedoutat endedat endtime departedat timedeparted"
 _DATES = ("checkindate", "date", "day")
 _SINCE_1970 = ("unixtime", "unixtimestamp", "epochseconds", "epochms")  # a bare epoch may be a count
-_POSITION = {
-    "lat": "geometrylat lat latitude venuelat poilat locationlat locationlatitude venuelocationlat y",
-    "lon": "geometrylon lon lng longitude long venuelon venuelng poilon locationlon locationlng"
-    " locationlongitude venuelocationlng x",
-    "point": "geom geometry wkt point thegeom wkbgeometry geog",
-}
-_CATEGORY = (
-    "category venuecategory venuecategoryname categoryname poicategory poicatname spotcateg catname cat"
-    " venuecategories0name categories0name placecategories0name"
-)
+_LAT = "geometrylat lat latitude venuelat poilat locationlat locationlatitude venuelocationlat y"
+_LON = "geometrylon lon lng longitude long venuelon venuelng poilon locationlon locationlng locationlongitude"
+_LON += " venuelocationlng venuelocationlon x"
+_POSITION = {"lat": _LAT, "lon": _LON, "point": "geom geometry wkt point thegeom wkbgeometry geog"}
+_CATEGORY = "category venuecategory venuecategoryname categoryname poicategory poicatname spotcateg catname"
+_CATEGORY += " cat venuecategories0name categories0name placecategories0name"
 _NAME = "venuename placename poiname locationname spotname"
 _OFFSET = "utcoffsetminutes timezoneoffset timezoneoffsetinminutes utcoffset timeoffset tzoffset"
 _ZONE_WORDS = re.compile("utc|gmt|local")
-_OTHER_ZONE = re.compile(
+# As in `Time (EST)` and `time UTC+8`.
+OTHER_ZONE = re.compile(
     r"(?:utc|gmt) ?[+-] ?0?[1-9]"
     r"|[(\[](?!utc|gmt|local|iso|[ymdhsz ]+[)\]])[a-z ]+[)\]]"  # any words but UTC's, or a format
     r"|[(\[](?:Africa|America|Asia|Atlantic|Australia|Europe|Indian|Pacific|US)[/ ]",
     re.IGNORECASE,
 )
-# A unit, or a zone other than UTC, in brackets after the name.
 _UNITS = r"(?:in)?(?:ms|s|secs?|seconds|mins?|minutes|h|hrs?|hours)$"
+# A unit, or a zone other than UTC, in brackets after the name.
 _BRACKETS = r"(?<=.)[(\[](?!(?:utc|gmt)[)\]]|local).*?[)\]]"
 PLACE_FIELDS = tuple(_POSITION)
 # A check-in is whole without these, so a fault in one neither rejects it nor stops the run.
@@ -81,24 +78,14 @@ VENUES = Kind(
     {"venue_id": f"{_VENUE} id", **_POSITION, "category": _CATEGORY, "venue_name": f"{_NAME} name"},
     {3: "venue_id lat lon", 4: "venue_id lat lon category", 5: "venue_id lat lon category -"},
 )
-HOMES = Kind(
-    {
-        **_POSITION,
-        "user_id": f"{_USER} id",
-        "lat": f"homelat homelatitude {_POSITION['lat']}",
-        "lon": f"homelon homelng homelongitude {_POSITION['lon']}",
-    },
-    {3: "user_id lat lon"},
-)
-FRIENDSHIPS = Kind(
-    {
-        "user_id": f"firstuserid userid1 user1id user1 uid1 usera source src from fromnodeid {_USER}",
-        "friend_id": "friendid friend seconduserid userid2 user2id user2 uid2 userb target dst to tonodeid",
-    },
-    {2: "user_id friend_id", 3: "user_id friend_id -"},
-)
+_HOME = {"lat": f"homelat homelatitude {_LAT}", "lon": f"homelon homelng homelongitude {_LON}"}
+HOMES = Kind(_POSITION | _HOME | {"user_id": f"{_USER} id"}, {3: "user_id lat lon"})
+_FIRST = f"firstuserid userid1 user1id user1 uid1 usera source src from fromnodeid {_USER}"
+_SECOND = "friendid friend seconduserid userid2 user2id user2 uid2 userb target dst to tonodeid"
+_PAIRS = {2: "user_id friend_id", 3: "user_id friend_id -"}
+FRIENDSHIPS = Kind({"user_id": _FIRST, "friend_id": _SECOND}, _PAIRS)
 _KINDS = (CHECKINS, VENUES, HOMES, FRIENDSHIPS)
-_FIELDS = list(dict.fromkeys(field for kind in _KINDS for field in kind.names))
+_FIELDS = [*CHECKINS.names, "friend_id"]
 _KNOWN = {name for kind in _KINDS for names in kind.names.values() for name in names.split()}
 
 
@@ -122,21 +109,17 @@ class Columns(NamedTuple):
         present = {*self.places, *(("lat", "lon") if "point" in self.places else ())}
         if not self.names:
             raise SojournError("there are no columns: JSON must be objects, one a line or all in one array")
-        for field in (field for field in fields if field not in present):
-            found, kind = ", ".join(repr(name[:30]) for name in self.names[:20]), "NAME"
+        if field := next((field for field in fields if field not in present), None):
+            found, by = ", ".join(repr(name[:30]) for name in self.names[:20]), "NAME"
             if not self.has_header:
-                found, kind = f"{counted(len(self.names), 'column')} with no header", "NUMBER"
-            raise SojournError(
-                f"no {field} column among {found}: {advice}name it with --column {field}={kind}"
-            )
+                found, by = f"{counted(len(self.names), 'column')} with no header", "NUMBER"
+            raise SojournError(f"no {field} column among {found}: {advice}name it with --column {field}={by}")
 
 
 def add_paths(record: dict[str, Any], inner: Any, prefix: str = "", depth: int = 4) -> dict[str, Any]:
     """Names the inner values of a record, as in `venue.categories.0.name`: of a list, the first two."""
     for key, value in inner:
-        path = f"{prefix}{key}"
-        if prefix:
-            record.setdefault(path, value)
+        record.setdefault(path := f"{prefix}{key}", value)
         if depth and type(value) in (dict, list):
             items = value.items() if type(value) is dict else enumerate(value[:2])
             add_paths(record, items, path[:200] + ".", depth - 1)
@@ -153,11 +136,6 @@ def is_other_header(kind: Kind, names: Sequence[str], columns: Columns) -> bool:
     """Whether these cells are a header that puts any of the fields in another column."""
     found = _by_name(kind, names, {}, set()) if count_known(names) >= 3 else {}
     return any(columns.places.get(field, column) != column for field, column in found.items())
-
-
-def names_other_zone(name: str) -> bool:
-    """As `Time (EST)` and `time UTC+8` do."""
-    return _OTHER_ZONE.search(name) is not None
 
 
 def zone_word(name: str) -> str | None:
@@ -197,8 +175,7 @@ def find_columns(kind: Kind, names: Sequence[str], has_header: bool, chosen: Map
 
 def _chosen_columns(kind: Kind, names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
     """A choice must be in the file that it is for. The other files take it if they have that name."""
-    columns = {}
-    folded = [name.casefold() for name in names]
+    columns, folded = {}, [name.casefold() for name in names]
     for field, given in chosen.items():
         name = given if given in names else re.sub(r"\[(\d)\]", r".\1", given)
         is_for_this = kind is CHECKINS or (kind is VENUES and field in PLACE_FIELDS)
@@ -214,11 +191,8 @@ def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int], ignored: 
     for field, usual in kind.names.items():
         if field == "date" and "timestamp" in columns:
             usual = _plain(names[columns["timestamp"]]).replace("time", "date") + " date day checkindate"
-        ranks = {
-            column: rank
-            for column, name in enumerate(names)
-            if column not in columns.values() and (rank := _rank(name, usual.split(), field))
-        }
+        free = (column for column in range(len(names)) if column not in columns.values())
+        ranks = {column: rank for column in free if (rank := _rank(names[column], usual.split(), field))}
         best = [column for column, rank in ranks.items() if rank == min(ranks.values())]
         if field in columns or field in ignored or not best:
             continue
@@ -231,9 +205,7 @@ def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int], ignored: 
 
 def _rank(name: str, usual: list[str], field: str) -> tuple[bool, int, int] | None:
     """How well a name fits; lower is better. A time wins over a date, and UTC over local time."""
-    plain, zone = _plain(name), 0
-    if field == "duration":
-        plain = re.sub(_UNITS, "", plain)
+    plain, zone = re.sub(_UNITS, "", _plain(name)) if field == "duration" else _plain(name), 0
     if field in ("timestamp", "left_at"):
         zone = 0 if plain in _SINCE_1970 else ["utc", None, "local"].index(zone_word(name))
         plain = _ZONE_WORDS.sub("", plain) or ("time" if zone == 0 else "")

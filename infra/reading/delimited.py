@@ -44,18 +44,15 @@ class TextBlock(NamedTuple):
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         too_long = self.records.str.len_bytes() > MAX_RECORD_BYTES
         records = self.records.set(too_long, "") if too_long.any() else self.records
-        width = len(self.names)
-        spare = list(range(width, width + _SPARE_COLUMNS))
+        spare = range(len(self.names), len(self.names) + _SPARE_COLUMNS)
         cells = _split(records, self.delimiter, sorted({*columns.values(), *spare}))
-        extra = cells.select(
-            pl.any_horizontal(pl.col(*map(str, spare)).str.strip_chars().ne("").fill_null(False))
-        )
-        picked = cells.select(**{field: pl.col(str(at)).str.strip_chars() for field, at in columns.items()})
+        filled = (cells[str(at)].str.contains(r"\S") for at in spare if cells[str(at)].count())
+        extra = pl.DataFrame([too_long, *filled]).max_horizontal()
+        picked = [_trimmed(cells[str(column)].alias(field)) for field, column in columns.items()]
         cut_short = np.zeros(len(cells), np.bool_)
-        cut_short[-1:] = self.is_cut and len(_cells(records[-1], self.delimiter)) < width
-        faults = {Fault.TOO_LONG: too_long, Fault.EXTRA_CELLS: extra.to_series(), Fault.CUT_SHORT: cut_short}
-        ids = [_whole(cells) for cells in picked if cells.name.endswith("_id")]
-        return picked.with_columns(ids), [(fault, np.asarray(rows)) for fault, rows in faults.items()]
+        cut_short[-1:] = self.is_cut and len(_cells(records[-1], self.delimiter)) < len(self.names)
+        faults = {Fault.TOO_LONG: too_long, Fault.EXTRA_CELLS: extra, Fault.CUT_SHORT: cut_short}
+        return pl.DataFrame(picked), [(fault, np.asarray(rows)) for fault, rows in faults.items()]
 
     def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
         return self.lines[rows], self.records.gather(rows)
@@ -81,7 +78,8 @@ def _read_heading(text: TextIO) -> Heading:
     usual = Counter(map(len, rows.values())).most_common(1)[0][0]
     full = {number: row for number, row in rows.items() if len(row) == usual}
 
-    body = [number for number, line in lines.items() if not _is_comment(line, number in full)] or [0]
+    # "#" starts a comment, or an id in a full row.
+    body = [at for at, line in lines.items() if line[0] != "#" or (at in full and line[1:2].isalnum())] or [0]
     filled_rows = [number for number, row in full.items() if row.count("") < usual / 2] or [min(full)]
 
     # A row of data may hold two words such as "user" and "place".
@@ -107,11 +105,6 @@ def _read_heading(text: TextIO) -> Heading:
     return Heading(names, delimiter, None, header + 1 if is_numbering else body[0])
 
 
-def _is_comment(line: str, is_full_row: bool) -> bool:
-    """An id may start with "#" too."""
-    return line.startswith("#") and not (is_full_row and line[1:2].isalnum())
-
-
 def _has_numbers(row: list[str]) -> bool:
     return any(cell.lstrip("+-")[:1].isdigit() for cell in row)
 
@@ -135,7 +128,7 @@ def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
 def _read_block(text: TextIO) -> str:
     """Whole lines, read on while a quoted cell is open."""
     block = text.read(BLOCK_CHARACTERS) + text.readline()
-    quotes, rest = block.count('"'), ""
+    quotes, rest = block.count('"') if '"' in block else 0, ""
     while quotes % 2 and len(rest) < MAX_RECORD_BYTES and (line := text.readline()):
         quotes, rest = quotes + line.count('"'), rest + line
     # Joined files keep their byte-order marks.
@@ -144,8 +137,9 @@ def _read_block(text: TextIO) -> str:
 
 def _records(block: str, delimiter: str) -> pl.Series:
     """A record is a line, unless a well-formed quoted cell holds a line break."""
-    if '"' not in block:
-        return pl.Series([block]).str.split("\n").explode()
+    lines = pl.Series([block]).str.split("\n").explode()
+    if '"' not in block or not (lines.str.count_matches('"', literal=True) % 2).sum():
+        return lines
     # Many TSV files use no quoting, so a tab on a later line belongs to another row.
     later = r'[^"\t]' if delimiter == "\t" else '[^"]'
     quoted = f'"(?:[^"\\n]|"")*(?:\\n(?:{later}|"")*)?"'
@@ -154,7 +148,7 @@ def _records(block: str, delimiter: str) -> pl.Series:
     return pl.Series([block + "\n"]).str.extract_all(record).explode().str.strip_suffix("\n")
 
 
-def _split(records: pl.Series, delimiter: str, columns: list[int]) -> pl.DataFrame:
+def _split(records: pl.Series, delimiter: str, keep: list[int]) -> pl.DataFrame:
     if delimiter == " ":
         records = records.str.strip_chars().str.replace_all("  +", " ")
     if records.str.contains('"', literal=True).any():
@@ -163,18 +157,17 @@ def _split(records: pl.Series, delimiter: str, columns: list[int]) -> pl.DataFra
         rows = (_cells(record, delimiter) for record in records.gather(stray))
         quoted = [delimiter.join('"' + cell.replace('"', '""') + '"' for cell in row) for row in rows]
         records = records.clone().scatter(stray, pl.Series(quoted, dtype=pl.String))
-    header = pl.Series([delimiter.join(map(str, range(columns[-1] + 1)))])
-    text = header.append(records).extend_constant("", 1).str.join("\n").cast(pl.Binary).item()
-    return pl.read_csv(
-        text, separator=delimiter, columns=columns, infer_schema=False, truncate_ragged_lines=True
-    )
+    header = pl.Series([delimiter.join(map(str, range(keep[-1] + 1)))])
+    raw = header.append(records).extend_constant("", 1).str.join("\n").cast(pl.Binary).item()
+    return pl.read_csv(raw, separator=delimiter, columns=keep, infer_schema=False, truncate_ragged_lines=True)
 
 
-def _whole(ids: pl.Series) -> pl.Series:
-    """pandas writes 104 as 104.0 in a column that has a blank."""
-    if not ids.str.ends_with(".0").any():
-        return ids
-    return ids.str.strip_suffix(".0").zip_with(ids.str.contains(r"^(?:0|-?[1-9][0-9]*)\.0$"), ids)
+def _trimmed(cells: pl.Series) -> pl.Series:
+    """pandas writes the id 104 as 104.0 in a column that has a blank."""
+    cells = cells.str.strip_chars()
+    if not cells.name.endswith("_id") or not cells.str.ends_with(".0").any():
+        return cells
+    return cells.str.strip_suffix(".0").zip_with(cells.str.contains(r"^(?:0|-?[1-9][0-9]*)\.0$"), cells)
 
 
 def _cells(record: str, delimiter: str) -> list[str]:

@@ -33,8 +33,7 @@ class JsonBlock:
     """JSON objects, whose keys are the columns. `names` are the keys of earlier blocks."""
 
     def __init__(self, values: Sequence[bytes | None], lines: Ints, names: Sequence[str] = ()) -> None:
-        self.values = values
-        self.lines = lines
+        self.values, self.lines = values, lines
         self.objects: list[dict[str, Any]] = []
         self.faults = {fault: np.zeros(len(values), np.bool_) for fault in _FAULTS}
         for row, fields in enumerate(map(_fields, values)):
@@ -78,8 +77,7 @@ def json_table(name: str, text: Callable[[], TextIO]) -> Table:
 
 
 def _records(document: bytes | msgspec.Raw) -> Sequence[bytes | msgspec.Raw]:
-    found = _decode_document(document)
-    if isinstance(found, list):
+    if isinstance(found := _decode_document(document), list):
         return found
     return next((_records(found[key]) for key in RECORD_KEYS.split() if key in found), [document])
 
@@ -88,8 +86,7 @@ def _blocks(values: Iterator[bytes]) -> Iterator[JsonBlock]:
     names: Sequence[str] = ()
     first_line = 1
     while some := list(islice(values, _BLOCK_ROWS)):
-        filled = np.flatnonzero(list(map(bool, some)))
-        if len(filled):
+        if len(filled := np.flatnonzero(list(map(bool, some)))):
             block = JsonBlock(list(filter(None, some)), first_line + filled, names)
             names = block.names
             if keeps := known_export(names).keeps:
@@ -107,7 +104,7 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
         fields = _decode_object(with_nulls(value))
     except UNDECODABLE:
         return Fault.NOT_JSON
-    if value.count(b"{") == 1 and b"[" not in value:  # flat, as nearly every record is
+    if value.count(b"{") == 1 and value.find(b"[") < 0:  # flat, as nearly every record is
         return fields
     fields = _feature_fields(fields) if fields.get("type") == "Feature" else fields
     return add_paths(fields, [*fields.items()])
@@ -115,9 +112,8 @@ def _fields(value: bytes | None) -> dict[str, Any] | Fault:
 
 def with_nulls(document: bytes) -> bytes:
     """Python's `json` writes a value that pandas lacks, such as a category, as `NaN`."""
-    if b"NaN" not in document:
-        return document
-    return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", document)
+    has_nan = document.find(b"NaN") >= 0
+    return _STRING_OR_NAN.sub(lambda match: match[1] or b"null", document) if has_nan else document
 
 
 def _feature_fields(feature: dict[str, Any]) -> dict[str, Any]:

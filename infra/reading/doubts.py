@@ -11,7 +11,7 @@ from sojourn.infra.reading.columns import PLACE_FIELDS, Columns, zone_word
 from sojourn.infra.reading.rules import Fault
 from sojourn.infra.reading.sorting import Sorted, refusal
 from sojourn.infra.reading.table import Table
-from sojourn.infra.reading.times import count_days, is_dateless
+from sojourn.infra.reading.times import CLOCK, is_dateless
 from sojourn.models.arrays import Floats
 from sojourn.models.trajectories import DAY, HOUR
 
@@ -43,31 +43,23 @@ def odd_rhythm(checkins: pl.DataFrame) -> str | None:
 def refuse_if_not_utc(zoneless: pl.DataFrame) -> None:
     # pandas and spreadsheets give a date with no time of day the time 00:00.
     if len(zoneless) >= 20 and (zoneless["time"] % DAY == 0).all():
-        raise SojournError(
-            "every time is midnight, so the column seems to hold only dates; choose one with times of day"
-            " with --column timestamp=NAME, or give --timezone UTC to use it"
-        )
+        advice = "choose times of day with --column timestamp=NAME, or accept these with --timezone UTC"
+        raise SojournError(f"every time is midnight, so the column seems to hold only dates; {advice}")
     if rhythm := odd_rhythm(zoneless):
-        raise SojournError(
-            f"the times have no zone, and if they are UTC, {rhythm};"
-            " give --timezone local, a zone such as --timezone Europe/Paris, or --timezone UTC"
-        )
+        advice = "give --timezone local, a zone such as --timezone Europe/Paris, or --timezone UTC"
+        raise SojournError(f"the times have no zone, and if they are UTC, {rhythm}; {advice}")
 
 
 def refuse_if_dates_do_not_fit(cells: pl.DataFrame, seconds: Floats, columns: Columns) -> None:
     time, date, others = columns.name("timestamp"), columns.name("date"), columns.other_times()
     # pandas gives today's date to a time of day that has none.
-    read = seconds[np.isfinite(seconds)]
-    if len(read) > len(seconds) / 2 and np.ptp(read) < DAY and count_days(cells["date"]) > 3:
-        raise SojournError(
-            f"{time!r} falls on one day, but {date!r} on many: leave the date out of {time!r},"
-            " or ignore the dates with --column date=-"
-        )
+    read, days = seconds[np.isfinite(seconds)], cells["date"].unique().cast(str).str.replace(CLOCK, "")
+    if len(read) > len(seconds) / 2 and np.ptp(read) < DAY and days.n_unique() > 3:
+        advice = f"leave the date out of {time!r}, or ignore the dates with --column date=-"
+        raise SojournError(f"{time!r} falls on one day, but {date!r} on many: {advice}")
     if others and zone_word(time) == "utc" != zone_word(date) and is_dateless(cells["timestamp"]).any():
-        raise SojournError(
-            f"{date!r} may go with {others[0]!r}, not {time!r}:"
-            " choose with --column timestamp=NAME --column date=NAME"
-        )
+        advice = "choose with --column timestamp=NAME --column date=NAME"
+        raise SojournError(f"{date!r} may go with {others[0]!r}, not {time!r}: {advice}")
 
 
 def refuse_if_swapped(table: Table, rows: Sorted, chosen: Mapping[str, str]) -> None:
@@ -79,15 +71,9 @@ def refuse_if_swapped(table: Table, rows: Sorted, chosen: Mapping[str, str]) -> 
         raise refusal(table, rows, Fault.SWAPPED)
     lat, lon = _spread(rows.valid["lat", "lon"], _PLACES_LOOKED_UP).unique().to_numpy().T
     # Ships stay at sea, but then so do most of their mirror images. Chosen columns are trusted.
-    if (
-        chosen.keys().isdisjoint(PLACE_FIELDS)
-        and _share_on_land(lat, lon) < 0.5
-        and _share_on_land(lon, lat) > 0.9
-    ):
-        raise SojournError(
-            "most positions are at sea or in Antarctica, so latitude and longitude seem swapped;"
-            " name or number both with --column lat=COLUMN --column lon=COLUMN"
-        )
+    if not chosen.keys() & PLACE_FIELDS and _share_on_land(lat, lon) < 0.5 and _share_on_land(lon, lat) > 0.9:
+        advice = "latitude and longitude seem swapped; name both with --column lat=COLUMN --column lon=COLUMN"
+        raise SojournError(f"most positions are at sea or in Antarctica, so {advice}")
 
 
 def refuse_if_offsets_are_not_minutes_east(checkins: pl.DataFrame) -> None:
@@ -96,10 +82,9 @@ def refuse_if_offsets_are_not_minutes_east(checkins: pl.DataFrame) -> None:
     if len(sample) < 10:
         return
     found = utc_offsets(sample.with_columns(utc_offset_minutes=None))
-    as_hhmm = found + (100 - 60) * np.trunc(found / 60)
     lookalikes = {
         "have the opposite sign to the time zones of the positions": -found,
-        "look like hours and minutes that have lost a leading zero": as_hhmm,
+        "look like hours and minutes that have lost a leading zero": found + 40 * np.trunc(found / 60),
     }
     for fault, offsets in lookalikes.items():
         if np.mean(sample["utc_offset_minutes"].to_numpy() == offsets) > 0.5:
@@ -111,28 +96,20 @@ def refuse_if_numbers_mislead(checkins: pl.DataFrame) -> None:
     sample = _spread(checkins, _SAMPLE_ROWS)
     for field in ("user_id", "venue_id"):
         if sample[field].str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]{2}$").sum() > len(sample) / 2:
-            raise SojournError(
-                f"a program has rounded {field}, as in 1.23457E+18; export that column as text"
-            )
+            raise SojournError(f"a program has rounded {field}, as in 1.23457E+18; export it as text")
     for what, looks_so in _LOOKALIKES.items():
         if sample.select(looks_so.sum()).item() > 0.9 * len(sample):
-            raise SojournError(
-                f"the times look like {what}, not seconds since 1970; save them as a date and a time of day,"
-                " or choose another column with --column"
-            )
+            advice = "save them as a date and a time of day, or choose another column with --column"
+            raise SojournError(f"the times look like {what}, not seconds since 1970; {advice}")
 
 
 def refuse_if_times_are_of_import(checkins: pl.DataFrame, column: str) -> None:
     """`created_at` may be when a row was stored. Then users seem to move faster than any aircraft."""
     degrees = (pl.col("lat").diff().abs() + pl.col("lon").diff().abs()).sum()
     users = checkins.head(_SAMPLE_ROWS).sort("time").group_by("user_id")
-    moves = users.agg(pl.len(), fast=degrees > 0.005 * (_TIME.max() - _TIME.min())).filter(
-        pl.col("len") >= 10
-    )
-    if moves["fast"].sum() > len(moves) / 2:
-        raise SojournError(
-            f"{column!r} seems to be when rows were stored; choose with --column timestamp=NAME"
-        )
+    moves = users.agg(fast=pl.when(pl.len() >= 10).then(degrees > 0.005 * (_TIME.max() - _TIME.min())))
+    if moves["fast"].sum() > moves["fast"].count() / 2:
+        raise SojournError(f"{column!r} seems to be when rows were stored; give --column timestamp=NAME")
 
 
 def refuse_if_users_stand_still(checkins: pl.DataFrame) -> None:
@@ -142,10 +119,8 @@ def refuse_if_users_stand_still(checkins: pl.DataFrame) -> None:
     users = rows.agg(pl.n_unique("venue_id"), still=position.n_unique() == 1, first=position.first())
     users = users.filter(pl.col("venue_id") > 1)
     if len(users) >= 5 and users["still"].sum() > 0.9 * len(users) and users["first"].n_unique() > 1:
-        raise SojournError(
-            "users keep one position as they move between venues, so the positions are not"
-            " the venues'; give the file of venue positions with --venues FILE"
-        )
+        advice = "give the file of venue positions with --venues FILE"
+        raise SojournError(f"users keep one position as they move between venues; {advice}")
 
 
 def refuse_if_friends_are_lists(friendships: pl.DataFrame) -> None:

@@ -7,7 +7,6 @@ import polars as pl
 
 
 class Export(NamedTuple):
-    name: str
     marks: str  # the columns that it is known by
     paths: Mapping[str, str]  # for each field, the first of these that is there
     tidy: tuple[pl.Expr, ...] = ()  # respells the cells of those fields
@@ -15,11 +14,10 @@ class Export(NamedTuple):
     user: str | None = None  # for a file that is always one person's
 
 
-_TEXT = pl.String()
 _E7 = tuple((pl.col(field).cast(pl.Float64, strict=False) / 1e7).round(7) for field in ("lat", "lon"))
-_LAT_LON = pl.col("point").cast(_TEXT).str.replace("(?:geo:)?([^°,]+)°?,([^°]+)°?", "POINT($2 $1)")
-_LON_LAT = pl.col("point").cast(_TEXT).str.replace(r"\[([^,]+),([^,]+)\]", "POINT($1 $2)")
-_PLACE_TYPE = pl.col("category").cast(_TEXT).str.extract("(?i)(home|work)$")
+_LAT_LON = pl.col("point").cast(str).str.replace("(?:geo:)?([^°,]+)°?,([^°]+)°?", "POINT($2 $1)")
+_LON_LAT = pl.col("point").cast(str).str.replace(r"\[([^,]+),([^,]+)\]", "POINT($1 $2)")
+_PLACE_TYPE = pl.col("category").cast(str).str.extract("(?i)(home|work)$")
 
 _TIMELINE = {
     "timestamp": "startTime",
@@ -37,26 +35,18 @@ _TAKEOUT = {
     "lon": "placeVisit.location.longitudeE7",
     "category": "placeVisit.location.semanticType",
 }
+_LIBCITY = {"user_id": "entity_id", "venue_id": "location geo_id", "point": "coordinates"}
 _EXPORTS = [
-    Export(
-        "Timeline", "visit.topCandidate", _TIMELINE, (_LAT_LON, _PLACE_TYPE), lambda r: "visit" in r, "me"
-    ),
-    Export(
-        "Takeout", "placeVisit.location", _TAKEOUT, (*_E7, _PLACE_TYPE), lambda r: "placeVisit" in r, "me"
-    ),
-    Export("Takeout", "latitudeE7", {"lat": "latitudeE7", "lon": "longitudeE7"}, _E7, user="me"),
-    Export("OwnTracks", "_type tst", {"timestamp": "tst"}, keeps=lambda r: r.get("_type") == "location"),
-    Export(
-        "LibCity",
-        "dyna_id",
-        {"user_id": "entity_id", "venue_id": "location", "point": "coordinates"},
-        (_LON_LAT,),
-    ),
-    Export("LibCity", "geo_id coordinates", {"venue_id": "geo_id", "point": "coordinates"}, (_LON_LAT,)),
+    Export("visit.topCandidate", _TIMELINE, (_LAT_LON, _PLACE_TYPE), lambda row: "visit" in row, "me"),
+    Export("placeVisit.location", _TAKEOUT, (*_E7, _PLACE_TYPE), lambda row: "placeVisit" in row, "me"),
+    Export("latitudeE7", {"lat": "latitudeE7", "lon": "longitudeE7"}, _E7, user="me"),  # Takeout's fixes
+    Export("_type tst", {"timestamp": "tst"}, keeps=lambda row: row.get("_type") == "location"),  # OwnTracks
+    Export("dyna_id", _LIBCITY, (_LON_LAT,)),
+    Export("geo_id type coordinates", _LIBCITY, (_LON_LAT,)),
 ]
 # The keys under which a JSON document may hold its records.
 RECORD_KEYS = "features semanticSegments timelineObjects locations items checkins response data"
 
 
 def known_export(names: Sequence[str]) -> Export:
-    return next((export for export in _EXPORTS if {*export.marks.split()} <= {*names}), Export("", "", {}))
+    return next((export for export in _EXPORTS if {*export.marks.split()} <= {*names}), Export("", {}))

@@ -12,7 +12,7 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.reading.columns import EXTRA_FIELDS
 from sojourn.infra.reading.rules import Checks, Fault
 from sojourn.infra.reading.table import Table
-from sojourn.models.arrays import Bools, Floats, Ints
+from sojourn.models.arrays import Ints
 
 _BLOCK_ROWS = 1_000_000
 
@@ -23,19 +23,11 @@ class FrameBlock(NamedTuple):
     start: int
 
     def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
-        picked = {field: _unwrapped(self.rows.to_series(column)) for field, column in columns.items()}
-        for field, cells in picked.items():
-            if not _is_plain(cells.dtype) and field in EXTRA_FIELDS:
-                picked[field] = (
-                    "0:0:" + cells.dt.total_seconds().cast(str)
-                    if cells.dtype == pl.Duration
-                    else pl.Series([None] * len(cells))
-                )
-            elif not _is_plain(cells.dtype) and not (field == "point" and cells.dtype == pl.Binary):
-                kind = cells.dtype.ext_name() if isinstance(cells.dtype, pl.BaseExtension) else cells.dtype
-                raise SojournError(f"the column {cells.name!r} holds {kind}, not text, numbers or times")
+        picked = {field: _plain_cells(field, self.rows.to_series(at)) for field, at in columns.items()}
         ids = [cells for field, cells in picked.items() if field.endswith("_id") and cells.dtype.is_float()]
-        return pl.DataFrame(picked), [(Fault.ROUNDED_ID, _is_rounded(cells.to_numpy())) for cells in ids]
+        # Past this size a float has lost digits, and two ids may have become one.
+        rounded = [abs(at) >= 2.0 ** (np.finfo(at.dtype).nmant + 1) for at in map(pl.Series.to_numpy, ids)]
+        return pl.DataFrame(picked), [(Fault.ROUNDED_ID, rows) for rows in rounded]
 
     def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
         plain = self.rows[rows, [name for name, kind in self.rows.schema.items() if _is_plain(kind)]]
@@ -60,23 +52,21 @@ def gpx_points(data: bytes) -> pl.DataFrame:
     root = ElementTree.fromstring(data.lstrip())
     points = root.findall(".//{*}trkpt") or root.findall("{*}wpt")
     rows = [(at.get("lat"), at.get("lon"), at.findtext("{*}time"), at.findtext("{*}name")) for at in points]
-    return pl.DataFrame(
-        rows, dict.fromkeys(["lat", "lon", "time (UTC)", "place name"], pl.String), orient="row"
+    return pl.DataFrame(rows, dict.fromkeys(["lat", "lon", "UTC", "place name"], pl.String), orient="row")
+
+
+def _plain_cells(field: str, cells: pl.Series) -> pl.Series:
+    kind = cells.dtype.ext_name() if isinstance(cells.dtype, pl.BaseExtension) else cells.dtype
+    if _is_plain(cells.dtype) or (field == "point" and cells.dtype == pl.Binary):
+        return cells
+    if field == "point" and kind == "geoarrow.wkb":  # GeoPandas gives well-known binary a type of its own
+        return cells.ext.storage()
+    if field not in EXTRA_FIELDS:
+        raise SojournError(f"the column {cells.name!r} holds {kind}, not text, numbers or times")
+    return (
+        "0:0:" + cells.dt.total_seconds().cast(str) if kind == pl.Duration else pl.Series([""] * len(cells))
     )
-
-
-def _unwrapped(cells: pl.Series) -> pl.Series:
-    """GeoPandas gives well-known binary a type of its own."""
-    is_wrapped = isinstance(cells.dtype, pl.BaseExtension) and cells.dtype.ext_name() == "geoarrow.wkb"
-    return cells.ext.storage() if is_wrapped else cells
-
-
-def _is_rounded(ids: Floats) -> Bools:
-    """Past this size a float has lost digits, and two ids may have become one."""
-    return np.greater_equal(np.abs(ids), 2.0 ** (np.finfo(ids.dtype).nmant + 1))
 
 
 def _is_plain(kind: pl.DataType) -> bool:
-    return not (
-        kind.is_nested() or isinstance(kind, pl.BaseExtension) or kind in (pl.Binary, pl.Object, pl.Duration)
-    )
+    return not (kind.is_nested() or isinstance(kind, pl.BaseExtension | pl.Binary | pl.Object | pl.Duration))

@@ -59,17 +59,14 @@ def _read_places(source: Source, settings: InputSettings, kind: Kind, key: str, 
     def convert(cells: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, Checks]:
         columns.require(key, "lat", "lon")
         ids, (lat, lon) = read_ids(cells[key]), read_positions(cells)
-        places = pl.DataFrame(
-            {key: ids, "lat": lat, "lon": lon} | {at: read_labels(cells, at) for at in labels}
-        )
-        return places, id_checks(ids, Fault.NO_USER if kind is HOMES else Fault.NO_VENUE) + position_checks(
+        places = pl.DataFrame({key: ids, "lat": lat, "lon": lon})
+        checks = id_checks(ids, Fault.NO_USER if kind is HOMES else Fault.NO_VENUE)
+        return places.with_columns(read_labels(cells, at) for at in labels), checks + position_checks(
             lat, lon
         )
 
-    table, empty = (
-        open_table(source, settings.encoding),
-        CHECKIN_SCHEMA.to_frame()[key, "lat", "lon", *labels],
-    )
+    table = open_table(source, settings.encoding)
+    empty = CHECKIN_SCHEMA.to_frame().select(key, "lat", "lon", *labels)
     with naming(table.name):
         rows = sort_rows(table, kind, settings.columns, convert, empty)
         if kind is HOMES:

@@ -1,12 +1,11 @@
 """What makes a record valid, for files and live records alike."""
 
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from sojourn.infra.trace import CHECKIN_SCHEMA
 from sojourn.models.arrays import Bools, Floats
 from sojourn.models.trajectories import DAY
 
@@ -15,6 +14,7 @@ MAX_ID_BYTES = 256
 MAX_OFFSET_MINUTES = 18 * 60
 MAX_STAY = 366 * DAY
 END_OF_TIME = 2**33
+_NO_TIME = pl.Series("left_at", [None], pl.Int64)  # quicker to repeat than NaN is to cast
 
 
 class Fault(StrEnum):
@@ -74,10 +74,20 @@ class Candidates(NamedTuple):
 
     def frame(self) -> pl.DataFrame:
         """The rows in `CHECKIN_SCHEMA`. A check-out that does not follow its check-in is left out."""
-        stay = self.left_at - self.time
-        rows: Any = self._replace(left_at=np.where((stay >= 0) & (stay <= MAX_STAY), self.left_at, np.nan))
-        columns = zip(map(pl.Series, CHECKIN_SCHEMA, rows), CHECKIN_SCHEMA.values(), strict=True)
-        return pl.DataFrame([at if at.dtype == kind else at.cast(kind, strict=False) for at, kind in columns])
+        is_stay = (self.left_at >= self.time) & (self.left_at <= self.time + MAX_STAY)
+        left_at, no_times = np.where(is_stay, self.left_at, np.nan), _NO_TIME.new_from_index(0, len(is_stay))
+        columns = [
+            self.user_id.alias("user_id"),
+            pl.Series("time", self.time).cast(pl.Int64, strict=False),
+            pl.Series("lat", self.lat),
+            pl.Series("lon", self.lon),
+            self.venue_id.alias("venue_id"),
+            self.category.alias("category"),
+            pl.Series("utc_offset_minutes", self.utc_offset_minutes).cast(pl.Int16, strict=False),
+            pl.Series("left_at", left_at).cast(pl.Int64, strict=False) if is_stay.any() else no_times,
+            self.venue_name.alias("venue_name"),
+        ]
+        return pl.DataFrame(columns)
 
 
 def id_checks(ids: pl.Series, absent: Fault) -> Checks:

@@ -18,7 +18,6 @@ from sojourn.infra.wording import counted
 
 # Turns the cells of a block's fields into typed rows and their checks.
 Convert = Callable[[pl.DataFrame, Columns], tuple[pl.DataFrame, Checks]]
-
 # The journeys in an export of visits, say. They are counted, but are no fault of the file.
 IS_SKIPPED = pl.col("reason") == Fault.NOT_A_VISIT.value
 _MOST_THREADS = 4
@@ -55,10 +54,8 @@ class Counts(NamedTuple):
         return self.read - self.duplicates - sum(self.rejected.values())
 
     def __str__(self) -> str:
-        return (
-            f"{counted(self.read, 'row')} read: {self.used:,} used, {counted(self.duplicates, 'duplicate')},"
-            f" {sum(self.rejected.values()):,} rejected"
-        )
+        read, duplicates = counted(self.read, "row"), counted(self.duplicates, "duplicate")
+        return f"{read} read: {self.used:,} used, {duplicates}, {sum(self.rejected.values()):,} rejected"
 
 
 def count_reasons(rejected: pl.DataFrame) -> dict[str, int]:
@@ -85,11 +82,9 @@ def sort_rows(
         return Sorted(rows.filter(~failed), rejected)
 
     # Bad rows are slow to read, so the first block is judged before work starts on the others.
-    unread = table.blocks()
-    first = map(sort, islice(unread, 1))
-    others = overlapped(sort, unread, min(pl.thread_pool_size(), _MOST_THREADS))
+    unread, threads = table.blocks(), min(pl.thread_pool_size(), _MOST_THREADS)
     blocks, valid, rejected = [Sorted(empty, REJECTED_SCHEMA.to_frame())], 0, 0
-    for block in chain(first, others):
+    for block in chain(map(sort, islice(unread, 1)), overlapped(sort, unread, threads)):
         blocks.append(block)
         valid, rejected = valid + len(block.valid), rejected + len(block.rejected.remove(IS_SKIPPED))
         if rejected > max(_HOPELESS_ROWS, 100 * valid):

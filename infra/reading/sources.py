@@ -2,12 +2,11 @@
 
 import gzip
 import io
+import os
 import re
 import sys
 import zlib
 from contextlib import nullcontext
-from os import PathLike
-from os.path import expanduser
 from pathlib import Path
 from typing import IO
 from xml.etree import ElementTree
@@ -23,15 +22,13 @@ from sojourn.infra.reading.documents import UNDECODABLE, is_json, json_table
 from sojourn.infra.reading.frames import frame_table, gpx_points, parquet_frame
 from sojourn.infra.reading.table import Table, naming
 
-Source = str | PathLike[str] | pl.DataFrame
+Source = str | os.PathLike[str] | pl.DataFrame
 
 _PIECE_BYTES = 4 * 1024 * 1024
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
-_DAMAGE = (OSError, EOFError, UnicodeError, RuntimeError, zlib.error, BadZipFile, *UNDECODABLE)
-_NOT_READ = {
-    (b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml"): "a web page, or XML that is not GPX",
-    (b"version https://git-lfs",): "a Git LFS pointer: fetch the file with git lfs pull",
-}
+_DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, UnicodeError, RuntimeError, zlib.error, BadZipFile)
+_DAMAGE += (ElementTree.ParseError, FastExcelError, pl.exceptions.PolarsError)
+_UTF_8 = rb"\xc3[\xa0-\xbf]|[\xe2-\xe8][\x80-\x9f]{2}"  # in a file that also has other bytes
 _WESTERN = ["cp1252", "iso8859-1"]
 _CODE_PAGES = "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 cp932 cp949 gb18030 big5 euc-jp utf-8"
 
@@ -40,10 +37,8 @@ def open_table(source: Source, encoding: str | None) -> Table:
     if isinstance(source, pl.DataFrame):
         return frame_table("frame", source)
     name = "standard input" if source == "-" else str(source).encode(errors="replace").decode()
-    path = Path(expanduser(source))  # noqa: PTH111 (pathlib's raises on a name such as ~$trace.csv)
-    with naming(
-        name, (SojournError, *_DAMAGE, ElementTree.ParseError, FastExcelError, pl.exceptions.PolarsError)
-    ):
+    path = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises on a name like ~$trace.csv)
+    with naming(name, (SojournError, *_DAMAGE, *UNDECODABLE)):
         if source != "-" and path.is_dir():
             raise SojournError("this is a folder: name the files in it")
         with nullcontext(sys.stdin.buffer) if source == "-" else path.open("rb") as stream:
@@ -98,9 +93,10 @@ def _text_table(name: str, data: bytes, encoding: str) -> Table:
         codec = re.sub("(?i)^utf.?8$", "utf-8-sig", encoding)
         return io.TextIOWrapper(io.BytesIO(data), codec, errors="backslashreplace")
 
-    for signatures, what in _NOT_READ.items():
-        if data.startswith(signatures):
-            raise SojournError(f"this is {what}")
+    if data.startswith((b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml")):
+        raise SojournError("this is a web page, or XML that is not GPX: check what was downloaded")
+    if data.startswith(b"version https://git-lfs"):
+        raise SojournError("this is a Git LFS pointer: fetch the file with git lfs pull")
     table = json_table(name, text) if is_json(text()) else delimited_table(name, text)
     return table._replace(assumed=f"encoding {encoding}")
 
@@ -119,10 +115,8 @@ def _detect_encoding(data: bytes) -> str:
         cells = re.findall(rb"[A-Za-z]*+[\x80-\xff][^,;\t\r\n]*", data[max(first - 20, 0) : first + 2**18])
         words = b" ".join(sorted({*cells})) + b" "
         guess = detect(words, include_encodings=[*_WESTERN, *_CODE_PAGES.split()], compat_names=False)
-        page = (
-            "utf-8" if re.search(rb"\xc3[\xa0-\xbf]|[\xe2-\xe8][\x80-\x9f]{2}", words) else guess["encoding"]
-        )
+        page = "utf-8" if re.search(_UTF_8, words) else guess["encoding"]
         other, western = words.decode(page or found, "replace"), words.decode(found, "replace")
-        if other != western and (guess["confidence"] >= 0.05 or len(other) < len(western)):
+        if other != western and (len({*cells}) > 1 or guess["confidence"] >= 0.05 or len(other) < len(words)):
             raise SojournError(f"the text's encoding is unclear: name it, perhaps with --encoding {page}")
     return found

@@ -20,10 +20,9 @@ from sojourn.models.arrays import Bools, Floats
 from sojourn.models.keys import number
 
 _HOUR = r"(?:^|[\sTt_])(?<hour>[0-9]?[0-9])"
-_PAST_THE_HOUR = (
-    r"(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
-)
-_CLOCK = f"{_HOUR}:{_PAST_THE_HOUR}"
+_HALF = r"(?:\s?(?<half>[AaPp])\.?[Mm]\.?)?"
+_PAST_THE_HOUR = r"(?<minute>[0-5][0-9])(?::(?<second>[0-5][0-9]|60)(?:[.,][0-9]+)?)?" + _HALF
+CLOCK = f"{_HOUR}:{_PAST_THE_HOUR}"
 _SHORT_DATE = r"(?:^|[\s,'])([0-9][0-9]?)[-/.] ?([0-9][0-9]?)[-/.] ?([0-9][0-9])"
 _DATELESS = r"^[0-9][0-9]?:|^[0-9]{1,6}(?:[.,][0-9]+)?$"
 _UNPUNCTUATED = r"[0-9]{6} |[0-9][0-9]? [0-9][0-9]? [0-9]{2,4} "  # dateutil would guess their order
@@ -65,7 +64,7 @@ def join_dates(dates: pl.Series, times: pl.Series) -> pl.Series:
     if times.dtype == pl.Datetime:
         return times
     text = times.cast(pl.String)
-    joined = dates.cast(pl.String).str.replace(_CLOCK + "Z?$", "") + " " + text
+    joined = dates.cast(pl.String).str.replace(CLOCK + "Z?$", "") + " " + text
     return joined.zip_with(is_dateless(text), text)
 
 
@@ -73,21 +72,13 @@ def is_dateless(times: pl.Series) -> pl.Series:
     return times.cast(pl.String).str.contains(_DATELESS).fill_null(False)
 
 
-def count_days(dates: pl.Series) -> int:
-    return dates.unique().cast(pl.String).str.replace(_CLOCK, "").n_unique()
-
-
 def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
     """Whether the day or the month comes first, by the numbers in the whole column that exceed 12."""
-    parts = (
-        pl.concat(cells.str.extract_groups(_SHORT_DATE) for cells in column).struct.unnest().cast(pl.UInt8)
-    )
-    first, second, year = parts.drop_nulls().get_columns()
+    parts = pl.concat(cells.str.extract_groups(_SHORT_DATE) for cells in column).struct.unnest()
+    first, second, year = parts.cast(pl.UInt8).drop_nulls().get_columns()
     # In 24-04-13, 24 may be the year. A trace has more days of the month than years.
     if year.n_unique() > max(first.n_unique(), second.n_unique(), 2):
-        raise SojournError(
-            "the dates seem to start with a two-digit year: write all four, or give --date-order"
-        )
+        raise SojournError("dates seem to start with a two-digit year: use four, or give --date-order")
     day_first, month_first = ((first > 12) & (second <= 12)).sum(), ((second > 12) & (first <= 12)).sum()
     # A few mistyped dates do not overturn the rest; they are rejected.
     if day_first > 20 * month_first or (first == second).all():
@@ -108,8 +99,7 @@ def _read_spelled(text: pl.Series, ask_order: Callable[[], DateOrder]) -> Times:
     since_midnight = hour * 3600 + tail["minute"] * 60 + np.nan_to_num(tail["second"])
 
     table, day_of = number(head["rest"].astype(np.uint64) << 32 | tail["rest"].astype(np.uint64))
-    days = before.gather(table.keys >> 32) + " 00:00 " + after.gather(table.keys.astype(np.uint32))
-    days = days.fill_null("")
+    days = (before[table.keys >> 32] + " 00:00 " + after[table.keys.astype(np.uint32)]).fill_null("")
     order = ask_order() if days.str.contains(_SHORT_DATE).any() else "auto"
     midnights = np.array([_read_midnight(day[:_LONGEST_SPELLING], order) for day in days]).reshape(-1, 2)
     seconds, zoneless = midnights.T.take(day_of, axis=1)
@@ -123,8 +113,7 @@ def _read_half(cells: pl.Series, clock: str) -> tuple[dict[str, Floats], pl.Seri
     rest = distinct.str.replace(clock, "").set(parts.to_series().is_null(), None)
     numbers = parts.select(pl.all().replace(["A", "a", "P", "p"], ["0", "0", "12", "12"]).cast(pl.Float64))
     numbers = numbers.with_columns(rest=rest.rank("dense").fill_null(0))
-    places = places_in(distinct, cells)
-    rests = rest.extend_constant(None, 1).unique().sort()
+    places, rests = places_in(distinct, cells), rest.extend_constant(None, 1).unique().sort()
     return {column.name: column.to_numpy()[places] for column in numbers}, rests
 
 
@@ -141,17 +130,14 @@ def _read_midnight(day: str, order: DateOrder) -> tuple[float, bool]:
     day = re.sub(r"(?:GMT|UTC) *(?=[+-])|[(\[](?:GMT|UTC)[)\]]$", "", day)
     day, has_note = re.subn(r"\(.*\)$|\[.*\]$", "", day)
     try:
-        moment, again = (
-            parse(day, default=fill, dayfirst=day_first, tzinfos=_stated_offset) for fill in _FILLS
-        )
+        moment, again = (parse(day, default=at, dayfirst=day_first, tzinfos=_stated_offset) for at in _FILLS)
         seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
     except (ValueError, ArithmeticError):
         return np.nan, False
     # In silence, dateutil fills in what is missing, and swaps day and month when only that gives a date.
-    if moment != again or (short and moment.day != int(short[1 if day_first else 2])):
-        return np.nan, False
+    is_guess = moment != again or (short and moment.day != int(short[1 if day_first else 2]))
     # A zone in brackets adds nothing to an offset. With no offset, it says that the time is not UTC.
-    if has_note and moment.tzinfo is None:
+    if is_guess or (has_note and moment.tzinfo is None):
         return np.nan, False
     return seconds, moment.tzinfo is None
 

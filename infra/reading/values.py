@@ -13,16 +13,15 @@ _POINT = r"(?i)POINT\s*Z?\s*\(\s*(?<lon>[^\s)]+)\s+(?<lat>[^\s)]+)"
 # What precedes the coordinates in little-endian WKB, and in PostGIS' EWKB in WGS 84, with a height or not.
 _BINARY_POINTS = "0101000000 01e9030000 0101000080 0101000020e6100000 01010000a0e6100000"
 _DURATION = r"^(?:(\d+) days?,? )?(\d+):(\d+):(\d+)"
-_UNITS = {"ms": 0.001, "s|secs?|seconds": 1, "mins?|minutes": 60, "h|hrs?|hours": 3600}
+_SECONDS = {"ms": 0.001, "s|secs?|seconds": 1, "mins?|minutes": 60, "h|hrs?|hours": 3600}
 _HOURS_AND_MINUTES = r"^(?:UTC|GMT)?(?<hours>[+-][01]\d|[+-]?\d?\d:):?(?<minutes>[0-5]\d)$"
 _BLANKS = ["", "na", "n/a", "nan", "null", "none", "\\n", "-"]
 
 
 def read_ids(cells: pl.Series) -> pl.Series:
     """Ids as text. pandas turns a column of whole numbers with a blank into floats: 7.0 is "7"."""
-    if not cells.dtype.is_float():
-        return cells.cast(pl.String)
-    return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    is_float = cells.dtype.is_float()
+    return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0") if is_float else cells.cast(pl.String)
 
 
 def read_labels(cells: pl.DataFrame, field: str) -> pl.Series:
@@ -35,12 +34,11 @@ def read_labels(cells: pl.DataFrame, field: str) -> pl.Series:
 
 def read_durations(cells: pl.Series, name: str) -> Floats:
     """Seconds, from 1:30:00 or from a number whose unit ends the column's name."""
-    words = (
-        size for unit, size in _UNITS.items() if re.search(rf"(?i)(?:[\W_n]|time|ll)(?:{unit})\W?$", name)
-    )
+    unit = "".join(re.findall("[A-Z]?[a-z]+|[A-Z]+", name)[-1:]).lower()
+    sizes = (size for words, size in _SECONDS.items() if re.fullmatch(words, unit))
     parts = cells.cast(pl.String).str.extract_groups(_DURATION).struct.unnest().cast(pl.Float64, strict=False)
     spelled = parts.with_columns(pl.first().fill_null(0)).to_numpy() @ [86_400, 3600, 60, 1]
-    return np.where(np.isnan(spelled), read_numbers(cells) * next(words, np.nan), spelled)
+    return np.where(np.isnan(spelled), read_numbers(cells) * next(sizes, np.nan), spelled)
 
 
 def read_numbers(cells: pl.Series) -> Floats:
@@ -57,12 +55,11 @@ def read_numbers(cells: pl.Series) -> Floats:
 
 def read_positions(cells: pl.DataFrame) -> tuple[Floats, Floats]:
     """Latitudes and longitudes, from their own columns or from points."""
-    if "point" in cells:
-        cells = _coordinates(cells["point"])
+    cells = _coordinates(cells["point"]) if "point" in cells else cells
     return read_numbers(cells["lat"]), read_numbers(cells["lon"])
 
 
-def read_offsets(cells: pl.Series) -> Floats:
+def read_offsets(cells: pl.Series, name: str = "minutes") -> Floats:
     """Minutes from UTC: NaN for a blank, and infinity for a cell that cannot be read."""
     spellings = cells.cast(pl.String).fill_null("")
     distinct = spellings.unique()
@@ -71,13 +68,10 @@ def read_offsets(cells: pl.Series) -> Floats:
     spelled = hours * 60 + np.copysign(read_numbers(parts["minutes"]), hours)
     minutes: Floats = np.where(np.isnan(spelled), read_numbers(distinct), spelled)
     minutes[np.isnan(minutes) & ~distinct.str.to_lowercase().is_in(_BLANKS).to_numpy()] = np.inf
+    if "min" not in name.casefold():  # then they may be hours or seconds; no zone is 15 hours from UTC
+        size = np.abs(minutes)
+        minutes = minutes * np.where(size < 15, 60, 1) / np.where((size >= 1800) & (size <= 50_400), 60, 1)
     return minutes[places_in(distinct, spellings)]
-
-
-def offsets_in_minutes(offsets: Floats) -> Floats:
-    """A column whose name gives no unit may hold hours or seconds. No zone is 15 hours from UTC."""
-    size = np.abs(offsets)
-    return np.select([size < 15, (size >= 1800) & (size <= 14 * 3600)], [offsets * 60, offsets / 60], offsets)
 
 
 def places_in(distinct: pl.Series, cells: pl.Series) -> Ints:
@@ -91,8 +85,6 @@ def _coordinates(points: pl.Series) -> pl.DataFrame:
         return points.cast(pl.String).str.extract_groups(_POINT).struct.unnest()
     data = points if points.dtype == pl.Binary else points.str.decode("hex", strict=False)
     heads, point = map(bytes.fromhex, _BINARY_POINTS.split()), pl.first().bin
-    pairs = data.to_frame().select(
-        pl.coalesce(pl.when(point.starts_with(h)).then(point.slice(len(h), 16)) for h in heads)
-    )
-    lon, lat = (point.slice(at, 8).bin.reinterpret(dtype=pl.Float64) for at in (0, 8))
-    return pairs.select(lon=lon, lat=lat)
+    pairs = pl.coalesce(pl.when(point.starts_with(head)).then(point.slice(len(head), 16)) for head in heads)
+    lon, lat = (pairs.bin.slice(at, 8).bin.reinterpret(dtype=pl.Float64) for at in (0, 8))
+    return data.to_frame().select(lon=lon, lat=lat)

@@ -55,7 +55,7 @@ def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
     """`now`, in seconds since 1970, is what a time may be at most a day ahead of."""
     records = [_regular(value) for value in values]
     rows = _typed([record for record in records if record])
-    if None not in records:
+    if len(rows.time) == len(records):
         return _sort(rows.frame(), rows.checks(now), values)
 
     irregular = np.array([record is None for record in records])
@@ -89,15 +89,15 @@ def _typed(records: list[_Checkin]) -> Candidates:
         pl.Series([str(record.venue_id) for record in records], dtype=pl.String),
         pl.Series([record.category or None for record in records], dtype=pl.String),
         np.array([record.utc_offset_minutes for record in records], np.float64),
-        _seconds([record.left_at or np.nan for record in records]),
+        _seconds([record.left_at for record in records]),
         pl.Series([record.venue_name or None for record in records], dtype=pl.String),
     )
 
 
-def _seconds(stamps: list[datetime | float]) -> Floats:
-    times = np.array(
-        [stamp if isinstance(stamp, float) else stamp.timestamp() for stamp in stamps], np.float64
-    )
+def _seconds(stamps: list[datetime | float | None]) -> Floats:
+    if not any(stamps) and 0 not in stamps:
+        return np.full(len(stamps), np.nan)
+    times = np.array([at.timestamp() if isinstance(at, datetime) else at for at in stamps], np.float64)
     if (times >= 1e11).any():
         times = np.where([isinstance(stamp, float) for stamp in stamps], epoch_seconds(times), times)
     return np.floor(times)
@@ -112,15 +112,11 @@ def _loosely_typed(values: Sequence[bytes | None]) -> tuple[Candidates, Checks]:
 
 
 def _cells(values: Sequence[bytes | None], fields: Sequence[str]) -> tuple[pl.DataFrame, Checks]:
-    return JsonBlock(values, np.arange(len(values)), fields).pick(
-        {field: n for n, field in enumerate(fields)}
-    )
+    return JsonBlock(values, np.arange(len(values)), fields).pick({name: n for n, name in enumerate(fields)})
 
 
 def _sort(rows: pl.DataFrame, checks: Checks, values: Sequence[bytes | None]) -> Decoded:
     failed, faults = judge(checks)
-    rejects = [
-        Reject(position, fault.value, as_text(values[position]))
-        for position, fault in zip(np.flatnonzero(failed).tolist(), faults, strict=True)
-    ]
+    failures = zip(np.flatnonzero(failed).tolist(), faults, strict=True)
+    rejects = [Reject(position, fault.value, as_text(values[position])) for position, fault in failures]
     return Decoded(rows.filter(~failed) if rejects else rows, rejects)

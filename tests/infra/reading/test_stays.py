@@ -22,6 +22,7 @@ HOME, WORK = (48.85, 2.35), (48.88, 2.30)
         ("Check-out (UTC)", "2012-04-03 19:30:09"),
         ("checkout_local", "2012-04-03 21:30:09"),
         ("duration_minutes", 90),
+        ("duration_mins", 90),
         ("durationMs", 5_400_000),
         ("Dwell time (h)", 1.5),
         ("duration", "1:30:00"),
