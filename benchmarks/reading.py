@@ -2,9 +2,11 @@
 
 import argparse
 import gzip
+import struct
 import tempfile
 import time
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 import polars as pl
 
@@ -20,17 +22,29 @@ SNAP = ["user_id", "timestamp", "lat", "lon", "venue_id"]
 
 def spelled(checkins, spelling=ISO):
     stamps = pl.from_epoch("time").dt.to_string(spelling)
-    return checkins.with_columns(stamps).rename({"time": "timestamp"})
+    return checkins.drop("left_at", "venue_name").with_columns(stamps).rename({"time": "timestamp"})
 
 
 def gzipped(checkins, path):
     path.write_bytes(gzip.compress(spelled(checkins).write_csv().encode(), compresslevel=1))
 
 
+def zipped(checkins, path):
+    with ZipFile(path, "w", ZIP_DEFLATED, compresslevel=1) as archive:
+        archive.writestr("checkins.csv", spelled(checkins).write_csv())
+
+
+def postgis(checkins, path):
+    points = [struct.pack("<bIIdd", 1, 0x2000_0001, 4326, *at).hex() for at in checkins["lon", "lat"].rows()]
+    spelled(checkins).drop("lat", "lon").with_columns(geom=pl.Series(points)).write_csv(path)
+
+
 LAYOUTS = {
     "SNAP": lambda rows, path: spelled(rows)[SNAP].write_csv(path, separator="\t", include_header=False),
     "CSV": lambda rows, path: spelled(rows).write_csv(path),
     "CSV, gzipped": gzipped,
+    "CSV, zipped": zipped,
+    "CSV, PostGIS points": postgis,
     "CSV, every cell quoted": lambda rows, path: spelled(rows).write_csv(path, quote_style="always"),
     "CSV, Foursquare times": lambda rows, path: spelled(rows, "%a %b %d %T +0000 %Y").write_csv(path),
     "CSV, semicolons and day-first dates": lambda rows, path: spelled(rows, "%d.%m.%Y %T").write_csv(

@@ -135,6 +135,5 @@ def _spread(rows: pl.DataFrame, size: int) -> pl.DataFrame:
 
 
 def _share_on_land(lat: Floats, lon: Floats) -> float:
-    zones = zones_at(lat, lon)
-    is_land = np.array([not name.startswith(("Etc/", "Antarctica/")) for name in zones.names])
-    return float(is_land[zones.numbers].mean())
+    names, numbers = zones_at(lat, lon)
+    return float(np.array([not name.startswith(("Etc/", "Antarctica/")) for name in names])[numbers].mean())

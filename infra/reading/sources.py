@@ -24,11 +24,12 @@ from sojourn.infra.reading.table import Table, naming
 
 Source = str | os.PathLike[str] | pl.DataFrame
 
-_PIECE_BYTES = 4 * 1024 * 1024
+_PIECE_BYTES, _UTF_8_MARK = 4 * 1024 * 1024, b"\xef\xbb\xbf"
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
 _DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, UnicodeError, RuntimeError, zlib.error, BadZipFile)
 _DAMAGE += (ElementTree.ParseError, FastExcelError, pl.exceptions.PolarsError)
 _UTF_8 = rb"\xc3[\xa0-\xbf]|[\xe2-\xe8][\x80-\x9f]{2}"  # in a file that also has other bytes
+_EASTERN = rb"[\x8d\x8f\x9d\x9f\xaf\xb3\xb9\xdd\xde\xf0\xfd\xfe]|\w\xbf"  # letters there, rare in the West
 _WESTERN = ["cp1252", "iso8859-1"]
 _CODE_PAGES = "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 cp932 cp949 gb18030 big5 euc-jp utf-8"
 
@@ -49,7 +50,7 @@ def open_table(source: Source, encoding: str | None) -> Table:
             return _sheet_table(name, data)
         if re.match(rb"(?s)\W*<(?:.{0,2000}<)?gpx[\s>]", data):
             return frame_table(name, gpx_points(data))
-        return _text_table(name, data, encoding or _detect_encoding(data))
+        return _text_table(name, data.removeprefix(_UTF_8_MARK), encoding or _detect_encoding(data))
 
 
 def _unpack(stream: IO[bytes] | gzip.GzipFile, may_be_packed: bool = True) -> bytes:
@@ -90,8 +91,7 @@ def _sheet_table(name: str, data: bytes) -> Table:
 
 def _text_table(name: str, data: bytes, encoding: str) -> Table:
     def text() -> io.TextIOWrapper:
-        codec = re.sub("(?i)^utf.?8$", "utf-8-sig", encoding)
-        return io.TextIOWrapper(io.BytesIO(data), codec, errors="backslashreplace")
+        return io.TextIOWrapper(io.BytesIO(data), encoding, errors="backslashreplace")
 
     if data.startswith((b"<!DOCTYPE", b"<!doctype", b"<html", b"<?xml")):
         raise SojournError("this is a web page, or XML that is not GPX: check what was downloaded")
@@ -116,7 +116,8 @@ def _detect_encoding(data: bytes) -> str:
         words = b" ".join(sorted({*cells})) + b" "
         guess = detect(words, include_encodings=[*_WESTERN, *_CODE_PAGES.split()], compat_names=False)
         page = "utf-8" if re.search(_UTF_8, words) else guess["encoding"]
-        other, western = words.decode(page or found, "replace"), words.decode(found, "replace")
-        if other != western and (len({*cells}) > 1 or guess["confidence"] >= 0.05 or len(other) < len(words)):
+        other = words.decode(page or found, "replace")
+        is_telling = guess["confidence"] >= 0.05 or len(other) < len(words) or re.search(_EASTERN, words)
+        if is_telling and other != words.decode(found, "replace"):
             raise SojournError(f"the text's encoding is unclear: name it, perhaps with --encoding {page}")
     return found
