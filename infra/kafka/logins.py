@@ -3,6 +3,7 @@
 import math
 import ssl
 import time
+from base64 import b64encode
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,7 @@ class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
         import aiohttp  # which most commands need not wait for
 
         settings = self._settings
+        client = b64encode(f"{settings.kafka_username}:{settings.kafka_password}".encode()).decode()
         form = {"grant_type": "client_credentials"}
         if settings.kafka_scope:
             form["scope"] = settings.kafka_scope
@@ -65,7 +67,7 @@ class TokenProvider(AbstractTokenProvider):  # type: ignore[misc]
                 "POST",
                 settings.kafka_token_url,
                 data=form,
-                auth=aiohttp.BasicAuth(settings.kafka_username, settings.kafka_password, "utf-8"),
+                headers={"Authorization": f"Basic {client}"},
                 allow_redirects=False,
                 timeout=aiohttp.ClientTimeout(_TOKEN_TIMEOUT_SECONDS),
             ) as response:

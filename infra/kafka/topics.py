@@ -9,7 +9,12 @@ from typing import Any
 
 from aiokafka.admin import AIOKafkaAdminClient, NewTopic
 from aiokafka.admin.config_resource import ConfigResource, ConfigResourceType
-from aiokafka.errors import TopicAlreadyExistsError, TopicAuthorizationFailedError, for_code
+from aiokafka.errors import (
+    KafkaConnectionError,
+    TopicAlreadyExistsError,
+    TopicAuthorizationFailedError,
+    for_code,
+)
 
 from sojourn.infra.errors import SojournError, Unreachable
 from sojourn.infra.kafka.clients import TIMEOUT_SECONDS, client_options, reaching_kafka, started
@@ -51,8 +56,12 @@ def open_admin(settings: ServiceSettings) -> AbstractAsyncContextManager[Any]:
 
 async def find_topics(admin: Any, settings: ServiceSettings, names: Iterable[str]) -> dict[str, int]:
     """The number of partitions of each, by its full name. Creates nothing."""
+    names = list(names)
     with reaching_kafka(settings):
-        described = await admin.describe_topics(list(names))
+        try:
+            described = await admin.describe_topics(names)
+        except KafkaConnectionError:  # a broker closes a connection when its login expires
+            described = await admin.describe_topics(names)
     for topic in described:
         if topic["error_code"] == TopicAuthorizationFailedError.errno:
             raise Unreachable(f"Kafka denies access to the topic {topic['topic']}: check the ACLs")

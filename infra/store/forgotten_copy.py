@@ -10,7 +10,8 @@ _REQUEST = struct.Struct("<Qq")  # the user's key, and the time to erase through
 
 async def add(store: Store, requests: Collection[tuple[int, int]]) -> None:
     if requests:
-        await store.call("SADD", store.key(SHARED, "forgotten"), *(_REQUEST.pack(*one) for one in requests))
+        packed = [_REQUEST.pack(*request) for request in requests]
+        await store.run("copy_forgotten", SHARED, *packed, keys=[store.key(SHARED, "forgotten")])
 
 
 async def count(store: Store) -> int:

@@ -81,6 +81,7 @@ def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) ->
         broker_request_timeout=max(settings.session_seconds, 3 * TIMEOUT_SECONDS),
         broker_session_timeout=settings.session_seconds,
         consumer_auto_offset_reset="latest",
+        consumer_metadata_max_age_ms=2000,  # or it waits five minutes for a topic that was missing
         env={},  # or it obeys bare variables, such as the WEB_PORT that Kubernetes may set
         stream_buffer_maxsize=_RECORDS_AT_ONCE,
         stream_recovery_delay=0,

@@ -1,11 +1,14 @@
 """Kafka's logs are replaced, cut, expired and extended."""
 
+import asyncio
 import signal
 
 import pytest
 
 from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.store.connection import open_store
 from tests.services.kafka import LocalKafka
+from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
 from tests.streams.live.administration import add_partitions, create_topics, delete_topics, expire, topics_of
 from tests.streams.live.deployment import START, encode, wander
@@ -146,6 +149,19 @@ def test_a_forgotten_user_stays_out_when_the_list_is_lost_and_the_input_is_read_
     live.send([("u2", START + 10**8, "v1")])
     assert stores_all(live)
     assert f"{key('u1'):016x}".encode() in live.values(Topic.FORGOTTEN)[0]
+
+
+def test_a_user_is_forgotten_with_redis_full_and_the_topics_missing(deploy, services, own):
+    live = deploy(services._replace(redis=own(LocalRedis()).url))
+
+    async def claim():
+        async with open_store(live.settings) as store:
+            await store.claim(4)
+
+    asyncio.run(claim())
+    live.redis.config_set("maxmemory", 1)
+    assert live.run("forget", "ann").returncode == 0
+    assert live.redis.scard(f"{live.prefix}:{{shared}}:forgotten") == len(live.records(Topic.FORGOTTEN)) == 1
 
 
 def test_status_and_tail_create_no_topic(live):
