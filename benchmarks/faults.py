@@ -1,13 +1,11 @@
 """What the soak does to three workers, three brokers and a Redis cluster with replicas."""
 
-import asyncio
 import signal
 import time
 
-from aiokafka.admin import NewPartitions
-
-from sojourn.infra.kafka.topics import DEFAULT_PARTITIONS, Topic, count_partitions, open_admin
+from sojourn.infra.kafka.topics import DEFAULT_PARTITIONS, Topic
 from tests.services.redis_groups import ask
+from tests.streams.live.administration import add_partitions
 
 SESSION_SECONDS = 2
 
@@ -29,6 +27,7 @@ class Chaos:
     def __init__(self, live, kafka, redis, planted, chance):
         self._live, self._kafka, self._redis = live, kafka, redis
         self._planted, self._chance = planted, chance
+        self._input_partitions = DEFAULT_PARTITIONS
         self._workers = [live.start_worker(planted) for _ in range(3)]
 
     def recover(self):
@@ -83,15 +82,8 @@ class Chaos:
 
     def add_input_partitions(self):
         """The check-ins that follow are spread over them too."""
-
-        async def add():
-            topic = self._live.settings.topic(Topic.CHECKINS)
-            async with open_admin(self._live.settings) as admin:
-                await admin.create_partitions(
-                    {topic: NewPartitions(await count_partitions(admin, topic) + 2)}
-                )
-
-        asyncio.run(add())
+        self._input_partitions += 2
+        add_partitions(self._live, Topic.CHECKINS, self._input_partitions)
 
     def _replace(self, number):
         slot = self._chance.randrange(len(self._workers))

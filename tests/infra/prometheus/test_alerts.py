@@ -5,7 +5,10 @@ from importlib.resources import files
 from pathlib import Path
 
 import pytest
+from prometheus_client import REGISTRY
 
+import sojourn.streams.live.metrics
+import sojourn.streams.webhooks.metrics  # noqa: F401
 from tests.traces import missing
 
 RULES = files("sojourn.infra") / "prometheus" / "alerts.yml"
@@ -25,3 +28,8 @@ def test_promtool_accepts_the_rules_and_each_fires_only_when_it_should(arguments
 def test_every_rule_has_a_scenario():
     tested = set(re.findall(r"alertname: (\w+)", SCENARIOS.read_text()))
     assert set(re.findall(r"alert: (\w+)", RULES.read_text())) == tested
+
+
+def test_the_rules_name_only_metrics_that_a_worker_has():
+    exposed = {family.name + "_total" * (family.type == "counter") for family in REGISTRY.collect()}
+    assert set(re.findall(r"sojourn_\w+", RULES.read_text())) <= exposed
