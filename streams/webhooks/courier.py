@@ -10,6 +10,7 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.marks import Mark
 from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.settings import WebhookSettings
@@ -38,12 +39,13 @@ class Route(NamedTuple):
 class Courier:
     def __init__(self, route: Route, partition: int) -> None:
         self._route = route
-        self.gaps, self._predictions = (
+        self.gaps, self.predictions = (
             TopicPartition(route.store.settings.topic(topic), partition)
             for topic in (Topic.GAPS, Topic.PREDICTIONS)
         )
-        self._cursor = PredictionCursor(route.consumer, self._predictions)
+        self._cursor = PredictionCursor(route.consumer, self.predictions)
         self.offsets: dict[TopicPartition, int] = {}  # the receiver has had everything before these
+        self.mark: Mark | None = None  # of the last gap that is done
 
     async def run(self) -> None:
         consumer = self._route.consumer
@@ -54,11 +56,12 @@ class Courier:
                 if outcome := await self._carry(record):
                     MESSAGES.labels(outcome).inc()
                 await self._advance(record.offset + 1)
+                self.mark = Mark.of(self.gaps, record.offset, record.value)
             await asyncio.sleep(0)  # skipping fetched records waits for nothing, and would hold the loop
 
     async def _advance(self, offset: int) -> None:
-        predictions = await self._route.consumer.position(self._predictions)
-        self.offsets = {self.gaps: offset, self._predictions: predictions}
+        predictions = await self._route.consumer.position(self.predictions)
+        self.offsets = {self.gaps: offset, self.predictions: predictions}
 
     async def _carry(self, record: ConsumerRecord) -> Outcome | None:
         """None for a gap that calls for no message."""

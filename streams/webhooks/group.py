@@ -2,16 +2,16 @@
 
 import asyncio
 from collections.abc import Iterable
-from contextlib import suppress
+from typing import Any
 
 from aiokafka import ConsumerRebalanceListener, TopicPartition
 from aiokafka.coordinator.assignors.range import RangePartitionAssignor
-from aiokafka.errors import CommitFailedError, IllegalStateError
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_consumer, open_producer
 from sojourn.infra.kafka.forgotten import Forgotten
-from sojourn.infra.kafka.topics import Topic, ensure_topics
+from sojourn.infra.kafka.reader import Reader, open_reader
+from sojourn.infra.kafka.topics import Topic, find_topics, open_admin
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
 from sojourn.infra.store.connection import open_store
 from sojourn.infra.webhooks.backlog import webhook_group
@@ -19,6 +19,7 @@ from sojourn.infra.webhooks.receiver import open_receiver
 from sojourn.streams.live.health import Health
 from sojourn.streams.webhooks import metrics
 from sojourn.streams.webhooks.courier import Courier, Route
+from sojourn.streams.webhooks.offsets import Offsets
 
 _PART = "webhooks"
 _REPORT_SECONDS = 1
@@ -40,31 +41,33 @@ async def deliver_alerts(
     """Run until cancelled. After an outage of Kafka or Redis, carry on from the committed offsets."""
 
     async def deliver() -> None:
-        await _check_topics(services)
         async with (
             open_store(services) as store,
+            open_admin(services) as admin,
+            open_reader(services) as reader,
             open_producer(services) as producer,
             open_consumer(services, group_id=webhook_group(services.prefix), **_CONSUMER_OPTIONS) as consumer,
         ):
-            await _Couriers(Route(settings, consumer, producer, store, receiver, forgotten), health).run()
+            await _check_topics(admin, services)
+            route = Route(settings, consumer, producer, store, receiver, forgotten)
+            await _Couriers(route, admin, reader, health).run()
 
     async with open_receiver(settings, on_failure=metrics.FAILED_ATTEMPTS.inc) as receiver:
         await health.insist(_PART, deliver)
 
 
-async def _check_topics(services: ServiceSettings) -> None:
-    partitions = await ensure_topics(services, [Topic.GAPS, Topic.PREDICTIONS, Topic.REJECTED])
-    if partitions[Topic.GAPS] != partitions[Topic.PREDICTIONS]:
+async def _check_topics(admin: Any, services: ServiceSettings) -> None:
+    partitions = await find_topics(admin, services, map(services.topic, (Topic.GAPS, Topic.PREDICTIONS)))
+    if len({*partitions.values()}) > 1:
         raise SojournError("webhooks need the gaps and predictions topics to have equally many partitions")
 
 
 class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, route: Route, health: Health) -> None:
-        self._route = route
+    def __init__(self, route: Route, admin: Any, reader: Reader, health: Health) -> None:
+        self._route, self._admin, self._reader = route, admin, reader
         self._health = health
-        self._couriers: list[Courier] | None = None  # while the worker has its share of the partitions
+        self._offsets: Offsets | None = None  # while the worker has its share of the partitions
         self._tasks: list[asyncio.Task[None]] = []
-        self._committed: dict[TopicPartition, int] = {}
         self._faults: list[Exception] = []
 
     async def run(self) -> None:
@@ -73,38 +76,28 @@ class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
         self._route.consumer.subscribe(topics, listener=self)
         try:
             while not self._faults:
-                if (couriers := self._couriers) is not None:
-                    await self._commit(couriers)
-                    await self._report(couriers)
+                if self._offsets:
+                    await self._report(self._offsets)
                 await asyncio.sleep(_REPORT_SECONDS)
             raise self._faults[0]
         finally:
             await self.on_partitions_revoked(())
 
-    async def _commit(self, couriers: list[Courier]) -> None:
-        offsets = {place: offset for courier in couriers for place, offset in courier.offsets.items()}
-        if offsets and offsets != self._committed:
-            # In a rebalance. The ledger keeps repeats back.
-            with suppress(CommitFailedError, IllegalStateError):
-                await self._route.consumer.commit(offsets)
-                self._committed = offsets
-
-    async def _report(self, couriers: list[Courier]) -> None:
-        done = {one.gaps: one.offsets[one.gaps] for one in couriers if one.offsets}
-        ends = await self._route.consumer.end_offsets(list(done)) if done else {}
-        metrics.LAG.set(sum(max(end - done[place], 0) for place, end in ends.items()))
+    async def _report(self, offsets: Offsets) -> None:
+        metrics.LAG.set(await offsets.commit())
         if problem := self._route.receiver.problem():
             self._health.failed(_PART, problem)
         else:
             self._health.progressed(_PART)
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        self._couriers = [Courier(self._route, each) for each in {place.partition for place in assigned}]
-        self._tasks = [asyncio.create_task(self._carry(courier)) for courier in self._couriers]
+        couriers = [Courier(self._route, partition) for partition in {place.partition for place in assigned}]
+        self._offsets = Offsets(self._route.consumer, self._admin, self._reader, couriers)
+        self._tasks = [asyncio.create_task(self._carry(courier)) for courier in couriers]
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A POST under way is cut short. The partition's next owner sends it again, with the same id."""
-        self._couriers = None
+        self._offsets = None
         # A client can swallow a cancellation that comes just as its call ends, so cancel until it holds.
         while running := [task for task in self._tasks if task.cancel()]:
             await asyncio.wait(running, timeout=_CANCEL_SECONDS)

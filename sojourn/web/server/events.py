@@ -32,6 +32,7 @@ log = logging.getLogger(__name__)
 
 _POLL_MS = 500
 _HEARTBEAT_SECONDS = 15  # proxies close a connection that is silent for long
+_LAST_SECOND = 253_402_300_799  # that RFC 3339 can spell
 _EVENT_ID = r"^[0-9]{1,18}(\.[0-9]{1,18})*(-[0-9]{1,18})?$"
 _EVENT_NAMES = {"open": b"alert", "retracted": b"retracted"}
 
@@ -119,7 +120,8 @@ def _forgotten_events(follower: Follower, forgotten: Forgotten) -> bytes:
 
 
 def _request(user: int, through: int) -> bytes:
-    return msgspec.json.encode({"user_key": f"{user:016x}", "through": datetime.fromtimestamp(through, UTC)})
+    moment = datetime.fromtimestamp(min(through, _LAST_SECOND), UTC)
+    return msgspec.json.encode({"user_key": f"{user:016x}", "through": moment})
 
 
 def _gap_event(follower: Follower, forgotten: Forgotten, record: Any) -> bytes:

@@ -6,6 +6,7 @@ import threading
 import time
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 from prometheus_client import REGISTRY
@@ -21,6 +22,7 @@ from tests.junk import JUNK
 from tests.receiver import SECRET, receiving
 from tests.services.local import LocalRedis, free_port
 from tests.services.waiting import wait_until
+from tests.streams.live.administration import administer, delete_topics
 
 RECENT = int(time.time()) - 12 * 3600
 
@@ -28,7 +30,7 @@ RECENT = int(time.time()) - 12 * 3600
 @pytest.fixture
 def settings(services, prefix):
     settings = ServiceSettings(kafka=services.kafka, redis=services.redis, prefix=prefix, partitions=3)
-    asyncio.run(ensure_topics(settings, [Topic.GAPS, Topic.PREDICTIONS]))
+    asyncio.run(ensure_topics(settings, [Topic.GAPS, Topic.PREDICTIONS, Topic.REJECTED]))
     return settings
 
 
@@ -232,6 +234,33 @@ def test_workers_that_join_and_leave_lose_no_alert(settings, server):
             wait_until(lambda: server.posts[-1].path.endswith("second"), "the second worker to get a share")
         server.answer = lambda message: (204, {})
         publish_and_await(2)
+    assert all(post.message["data"]["prediction"] for post in server.posts)
+
+
+def test_a_gaps_topic_that_was_replaced_and_has_grown_past_the_offset_is_read_again(settings, server):
+    def committed():
+        return administer(operator, "list_consumer_group_offsets", f"{settings.prefix}.webhooks")
+
+    operator = SimpleNamespace(settings=settings, prefix=settings.prefix)
+    publish(settings, gap("a", 1), gap("a", 2))
+    with delivering(settings, server.url):
+        old = wait_until(
+            lambda: {at: one for at, one in committed().items() if one.offset == 2 and one.metadata},
+            "a commit",
+        )
+    delete_topics(operator, [Topic.GAPS, Topic.PREDICTIONS])
+    asyncio.run(ensure_topics(settings, [Topic.GAPS, Topic.PREDICTIONS]))
+    publish(settings, gap("a", 1), gap("a", 3), gap("a", 4))
+
+    async def restore_offsets():  # a deletion drops them, but a log that loses its tail does not
+        async with open_consumer(settings, group_id=f"{settings.prefix}.webhooks") as consumer:
+            consumer.assign(list(old))
+            await consumer.commit(old)
+
+    asyncio.run(restore_offsets())
+    with delivering(settings, server.url):
+        wait_until(lambda: len({post.id for post in server.taken()}) == 4, "every alert", seconds=60)
+    assert [post.id for post in server.taken()].count("alert_a-1") == 1
     assert all(post.message["data"]["prediction"] for post in server.posts)
 
 
