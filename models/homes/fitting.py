@@ -24,7 +24,7 @@ _LEAST_PENALTY, _PRIOR_USERS = 0.01, 4.0  # of the other two layers; it falls as
 _WIDTHS = len(WIDTHS_KM) - 1
 _SLOPE_PARTS = np.column_stack([np.ones(_WIDTHS), 0.5 * np.eye(_WIDTHS)])
 # Only people who check in at home have a label, and most people never do.
-_AT_HOME_ODDS = 0.5
+_AT_HOME_ODDS = 0.6
 _ITSELF_PARTS = np.diag([1.0, 2.0])  # a label leaves little doubt, so its slopes may be steeper
 _LEAST_SCALE = 0.2  # a rare feature is not blown up, and so stays near zero
 _STRAY_DENSITY = 1e-5  # per square km: a home far from every haunt teaches little
