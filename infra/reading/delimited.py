@@ -164,7 +164,7 @@ def _split(records: pl.Series, delimiter: str, keep: list[int]) -> pl.DataFrame:
 
 def _trimmed(cells: pl.Series) -> pl.Series:
     """pandas writes the id 104 as 104.0 in a column that has a blank."""
-    cells = cells.str.strip_chars()
+    cells = cells if cells.name in ("lat", "lon") else cells.str.strip_chars()  # numbers are trimmed as read
     if not cells.name.endswith("_id") or not cells.str.ends_with(".0").any():
         return cells
     return cells.str.strip_suffix(".0").zip_with(cells.str.contains(r"^(?:0|-?[1-9][0-9]*)\.0$"), cells)

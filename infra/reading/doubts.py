@@ -93,7 +93,7 @@ def refuse_if_offsets_are_not_minutes_east(checkins: pl.DataFrame) -> None:
 
 def refuse_if_numbers_mislead(checkins: pl.DataFrame) -> None:
     """1.23457E+18 stands for many ids. 41002.75 and 20120403 are dates, but as seconds fall in 1970."""
-    sample = _spread(checkins, _SAMPLE_ROWS)
+    sample = _spread(checkins, 2000)
     for field in ("user_id", "venue_id"):
         if sample[field].str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]{2}$").sum() > len(sample) / 2:
             raise SojournError(f"a program has rounded {field}, as in 1.23457E+18; export it as text")
