@@ -29,7 +29,8 @@ def marks_in_the_snapshot(live):
 
 def traces_of_the_user(live):
     """The keys whose names or contents hold the user, or the venue that only they have visited."""
-    names = [name for name in live.redis.scan_iter() if b":snapshot" not in name and b":erased:" not in name]
+    apart = b":snapshot", b":erased:", b"}:forgotten"  # the last two hold only the request: a key and a time
+    names = [name for name in live.redis.scan_iter() if not any(part in name for part in apart)]
     return [name for name in names if any(mark in name + (live.redis.dump(name) or b"") for mark in MARKS)]
 
 
@@ -59,6 +60,8 @@ def test_a_forgotten_user_stays_forgotten_through_repeats_restores_and_rebuilds(
 
     assert live.run("forget", USER).stdout == "Forgotten: 1,500 check-ins erased.\n"
     assert_forgotten()
+    [request] = live.redis.smembers(f"{live.prefix}:{{shared}}:forgotten")
+    assert (request[:8], len(request)) == (key(USER).to_bytes(8, "little"), 16)
     worker.wait_for_log("serving fused-1000-")  # without waiting for the pause
     assert marks_in_the_snapshot(live) == 0
 

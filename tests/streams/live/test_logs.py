@@ -24,6 +24,13 @@ def stop(worker):
     assert worker.process.wait(20) == 0
 
 
+def forward_without_storing(live):
+    stalled = live.start_worker("stall").ready()
+    live.send(stretch(0))
+    wait_until(lambda: not live.status().intake_lag_records, "the intake to forward them")
+    stalled.kill()
+
+
 def stores_all(live):
     expected = expected_state(live.sent)
     wait_until(lambda: live.state().checkins >= expected.checkins, "every check-in to be stored", 60)
@@ -74,20 +81,14 @@ def test_logs_that_lose_their_tails_and_grow_again_lose_nothing_that_survives(
 
 
 def test_batches_that_kafka_loses_before_redis_has_them_are_forwarded_again(live):
-    stalled = live.start_worker("stall").ready()
-    live.send(stretch(0))
-    wait_until(lambda: not live.status().intake_lag_records, "the intake to forward them")
-    stalled.kill()
+    forward_without_storing(live)
     delete_topics(live, [Topic.BY_USER])
     live.start_worker()
     assert stores_all(live)
 
 
 def test_a_worker_that_refuses_to_run_forwards_nothing(live):
-    stalled = live.start_worker("stall").ready()
-    live.send(stretch(0))
-    wait_until(lambda: not live.status().intake_lag_records, "the intake to forward them")
-    stalled.kill()
+    forward_without_storing(live)
     expire(live, Topic.BY_USER)
     live.send(stretch(1))
     assert live.start_worker().process.wait(120) == 1
