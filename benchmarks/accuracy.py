@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 from statistics import mean
+from typing import NamedTuple
 
 from benchmarks.harness import ROOT, measure, print_table, real_trace, sojourn
 
@@ -20,14 +21,54 @@ FOLDS = (
 RANKING = ("recall@1", "recall@5", "recall@10", "mrr@10")
 DETECTION = ("auc", "precision@5%", "calibration_error")
 PLACING = ("acc@1mi", "acc@3mi", "acc@5mi", "median_mi", "inside_radius")
-# A table's title, and where the judge puts its figures: the task, the product's key and the baseline's.
-TABLES = (
-    ("Hidden visits", "visits", "ranking", "most_visited", RANKING),
-    ("Hidden places", "places", "ranking", "popular_nearby", RANKING),
-    ("Gaps", "visits", "gaps", "longest_gap", DETECTION),
-    ("Homes, withheld", "homes", "home_withheld", "home_withheld_night_rule", PLACING),
-    ("Homes, published", "homes", "home_published", "home_published_night_rule", PLACING),
-)
+DELIVERY = ("hide_a_visit", "named@1", "named@10", "recall@10")
+HONESTY = ("acc@1mi", "inside_radius", "tight_and_wrong", "median_radius_km")
+FEEDS = ("withheld", "shops_only", "three_checkins", "published", "published_with_categories")
+
+
+class Task(NamedTuple):
+    judge: str
+    traces: str  # the start of the names of those that it can score
+    tables: dict  # by title: the parts of the judge's answer ("" for the top), and their figures
+
+
+TASKS = {
+    "alerts": Task(
+        "judge_defaults",
+        "",
+        {
+            "Default alerts": (("alerts", "longest_gaps_most_visited"), DELIVERY),
+            "Their number": (("",), ("share_of_pairs", "under_5_minutes")),
+            "First guesses": (
+                ("first_of_venues", "first_of_unseen"),
+                ("stated", "right", "calibration_error"),
+            ),
+        },
+    ),
+    "radius": Task("judge_defaults", "foursquare", {"Home radii": (FEEDS, HONESTY)}),
+    "young": Task(
+        "judge_defaults", "gowalla_1000", {"One week": (("",), ("localness_auc", "localness_of_one_checkin"))}
+    ),
+    "leaks": Task("judge_defaults", "foursquare", {"Private homes": (("",), ("homes", "leaked"))}),
+    "visits": Task(
+        "judge",
+        "",
+        {
+            "Hidden visits": (("ranking", "most_visited"), RANKING),
+            "Gaps": (("gaps", "longest_gap"), DETECTION),
+        },
+    ),
+    "places": Task("judge", "", {"Hidden places": (("ranking", "popular_nearby"), RANKING)}),
+    "homes": Task(
+        "judge",
+        "foursquare",
+        {
+            "Homes, withheld": (("home_withheld", "home_withheld_night_rule"), PLACING),
+            "Homes, published": (("home_published", "home_published_night_rule"), PLACING),
+        },
+    ),
+    "causal": Task("judge", "", {"No use of the future": (("",), ("gaps", "changed_by_the_future"))}),
+}
 
 
 def train(folder, folds):
@@ -38,30 +79,33 @@ def train(folder, folds):
 
 
 def judge(task, name, method, seed, weights):
-    command = [sys.executable, ROOT.parent / "shared" / "judge.py", task, real_trace(name).parent]
-    command += ["--method", method, "--seed", seed, "--command", shlex.join(sojourn())]
-    return json.loads(measure(command, environment={"SOJOURN_WEIGHTS": str(weights)}).output)
+    script = ROOT.parent / "shared" / f"{TASKS[task].judge}.py"
+    command = [sys.executable, script, task, real_trace(name).parent]
+    command += ["--seed", seed, "--command", shlex.join(sojourn())]
+    environment = {"SOJOURN_WEIGHTS": str(weights), "SOJOURN_METHOD": method}
+    return json.loads(measure(command, environment=environment).output)
 
 
-def score(fold, weights, methods, seeds):
-    """The judge's answers for each seed, by city, task and method. Only Foursquare's traces have homes."""
+def score(task, weights, methods, seeds):
+    """The judge's answer for each seed, by city and method."""
     return {
-        (city, task, method): [
-            judge(task, name, method, seed, weights) for seed in (seeds if task != "homes" else seeds[:1])
-        ]
+        (city, method): [judge(task, name, method, seed, folder) for seed in seeds]
+        for fold, folder in zip(FOLDS, weights, strict=True)
         for city, name in fold.items()
-        for task in ("visits", "places", "homes")[: 3 if name.startswith("foursquare") else 2]
+        if name.startswith(TASKS[task].traces)
         for method in methods
     }
 
 
-def averaged(answers, key, figures):
-    found = [[answer[key][figure] for answer in answers if figure in answer[key]] for figure in figures]
+def averaged(answers, part, figures):
+    parts = [answer.get(part, {}) if part else answer for answer in answers]
+    found = [[each[figure] for each in parts if figure in each] for figure in figures]
     return [f"{mean(values):.3f}" if values else "" for values in found]
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tasks", nargs="+", choices=TASKS, default=list(TASKS))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     parser.add_argument("--methods", nargs="+", default=["fused", "paper"])
     parser.add_argument("--weights", type=Path, help="keep each fold's weights here, and reuse them")
@@ -70,23 +114,21 @@ def main():
     if arguments.ship:
         return train(arguments.ship, FOLDS)
 
-    results = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for fold in FOLDS:
-            weights = (arguments.weights or Path(scratch)) / f"without-{next(iter(fold.values()))}"
-            if not weights.exists():
-                train(weights, [other for other in FOLDS if other is not fold])
-            results |= score(fold, weights, arguments.methods, arguments.seeds)
-
-    for title, wanted, key, baseline, figures in TABLES:
-        rows = []
-        for (city, task, method), answers in results.items():
-            if task == wanted:
-                rows.append((city, method, *averaged(answers, key, figures)))
-                if method == arguments.methods[-1]:
-                    label = baseline.removeprefix(key).replace("_", " ").strip()
-                    rows.append((city, label, *averaged(answers, baseline, figures)))
-        print_table(f"{title}; seeds {arguments.seeds}", ["Trace", "Method", *figures], rows)
+        home = arguments.weights or Path(scratch)
+        weights = [home / f"without-{next(iter(fold.values()))}" for fold in FOLDS]
+        for fold, folder in zip(FOLDS, weights, strict=True):
+            if not folder.exists():
+                train(folder, [other for other in FOLDS if other is not fold])
+        for task in arguments.tasks:
+            results = score(task, weights, arguments.methods, arguments.seeds)
+            for title, (parts, figures) in TASKS[task].tables.items():
+                rows = [
+                    (*scored, part.replace("_", " "), *averaged(answers, part, figures))
+                    for scored, answers in results.items()
+                    for part in parts
+                ]
+                print_table(f"{title}; seeds {arguments.seeds}", ["Trace", "Method", "Of", *figures], rows)
     return None
 
 

@@ -44,8 +44,8 @@ def finding_records(findings: Findings, users: Naming, venues: Naming) -> tuple[
     predictions = {
         "gap_id": gaps["id"],
         "user_id": gaps["user_id"],
-        "venues": _suggestions(findings.predictions.venues, venues),
-        "unseen": _suggestions(findings.predictions.unseen, venues),
+        "venues": _suggestions(findings.predictions.venues, findings.verdicts.probability, venues),
+        "unseen": _suggestions(findings.predictions.unseen, findings.verdicts.probability, venues),
         "model": gaps["model"],
     }
     return gaps, pl.DataFrame(predictions)
@@ -84,9 +84,9 @@ def json_lines(records: pl.DataFrame) -> list[bytes]:
     return buffer.getvalue().split(b"\n")[:-1]
 
 
-def _suggestions(ranking: Ranking, venues: Naming) -> pl.Series:
+def _suggestions(ranking: Ranking, hides: Floats, venues: Naming) -> pl.Series:
     gaps, top = ranking.suggestions.shape
-    filled = ranking.suggestions.ravel().take(np.flatnonzero(np.arange(top) < ranking.sizes[:, None]))
+    filled = ranking.listed()
     entries = pl.DataFrame(
         {
             "venue_id": venues(filled["venue"]),
@@ -94,6 +94,7 @@ def _suggestions(ranking: Ranking, venues: Naming) -> pl.Series:
             "lon": filled["lon_e7"] / E7,
             "score": _rounded(filled["score"], 5),
             "reason": _REASONS.gather(filled["reason"].astype(np.uint32)),
+            "probability": pl.Series(_rounded(ranking.probabilities(hides), 5), nan_to_null=True),
         }
     ).to_struct()
     # Lists of one length are a reshape; the padding is cut off afterwards.

@@ -98,6 +98,11 @@ def spans(begins: Ints, ends: Ints) -> Ints:
     return np.repeat(begins - starts[:-1], ends - begins) + np.arange(starts[-1])
 
 
+def spread(values: NDArray[Any], count: int) -> NDArray[Any]:
+    """So many of the values, evenly spaced. They repeat if there are fewer."""
+    return values[np.arange(count) * len(values) // max(count, 1)]
+
+
 def transpose(matrix: Sparse, width: int) -> Sparse:
     """The transpose of a matrix with `width` columns. Its rows come out sorted."""
     starts = starts_of(np.bincount(matrix.columns, minlength=width))

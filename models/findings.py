@@ -10,8 +10,17 @@ from sojourn.models.arrays import Bools, Floats, Ints, Keys, Rows
 from sojourn.models.keys import mix
 from sojourn.models.trajectories import Trajectories
 
+NAMED_AMONG = 10
+
 SUGGESTION = np.dtype(
-    [("venue", "<u8"), ("lat_e7", "<i4"), ("lon_e7", "<i4"), ("score", "<f4"), ("reason", "u1")]
+    [
+        ("venue", "<u8"),
+        ("lat_e7", "<i4"),
+        ("lon_e7", "<i4"),
+        ("score", "<f4"),
+        ("chance", "<f4"),  # that a hidden visit was there; NaN from a method that cannot tell
+        ("reason", "u1"),
+    ]
 )
 
 
@@ -56,6 +65,15 @@ class Pairs(NamedTuple):
         return state
 
 
+class Screening(NamedTuple):
+    """What a method says of pairs before their venues are ranked."""
+
+    probability: Floats
+    expected_seconds: Floats
+    shortlisted: Bools  # it is an alert if `Ranking.chance_of_naming` comes to `least_chance`
+    least_chance: Floats
+
+
 class Verdicts(NamedTuple):
     probability: Floats  # that the pair hides a visit
     expected_seconds: Floats  # for the move with no stop
@@ -71,6 +89,29 @@ class Ranking(NamedTuple):
     @classmethod
     def blank(cls, gaps: int, top: int) -> "Ranking":
         return cls(np.zeros(gaps, np.int32), np.zeros((gaps, top), SUGGESTION))
+
+    def take(self, gaps: Ints, top: int) -> "Ranking":
+        """The best few of these gaps."""
+        return Ranking(np.minimum(self.sizes[gaps], top), self.suggestions.take(gaps, axis=0)[:, :top])
+
+    def chance_of_naming(self) -> Floats:
+        """That a hidden visit was at one of each gap's first `NAMED_AMONG` venues."""
+        return np.asarray(np.nansum(self.suggestions["chance"][:, :NAMED_AMONG], axis=1))
+
+    def listed(self) -> Rows:
+        """The suggestions of all gaps, end to end."""
+        filled = np.arange(self.suggestions.shape[1]) < self.sizes[:, None]
+        return self.suggestions.ravel().take(np.flatnonzero(filled))
+
+    def probabilities(self, hides: Floats) -> Floats:
+        """That the user was at each listed venue, given the probability that each gap hides a visit.
+
+        The number of hidden visits is taken as geometric, so a venue's odds are the gap's times its chance.
+        """
+        hides = hides.repeat(self.sizes)
+        there = hides * self.listed()["chance"]
+        probabilities: Floats = there / np.maximum(1 - hides + there, 1e-9)
+        return probabilities
 
 
 class Predictions(NamedTuple):

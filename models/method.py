@@ -4,7 +4,7 @@ from typing import NamedTuple, Protocol, Self
 
 from sojourn.models.arrays import Bools, Ints
 from sojourn.models.census import Census, Survey
-from sojourn.models.findings import Predictions, Verdicts
+from sojourn.models.findings import Predictions, Screening
 from sojourn.models.trajectories import Trajectories
 
 
@@ -35,6 +35,6 @@ class Method(Protocol):
     def refit(self, survey: Survey, privacy: Privacy) -> Self:
         """The model that follows this one, for a survey of everything known now."""
 
-    def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Verdicts: ...
+    def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening: ...
 
     def predict(self, trajectories: Trajectories, closing: Ints, top: int) -> Predictions: ...

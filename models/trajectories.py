@@ -24,6 +24,7 @@ HISTORY = 512
 
 HOUR = 3600
 DAY = 24 * HOUR
+WEEK = 7 * DAY
 TIME_BITS = 33
 
 
@@ -40,6 +41,14 @@ class Trajectories(NamedTuple):
     def closing(self, rows: Ints) -> Ints:
         """Those of the rows that close a pair: all but each user's first."""
         return rows.compress(rows != self.starts[self.users_of(rows)])
+
+    def last_times(self) -> Ints:
+        return self.checkins["time"][self.starts[1:] - 1]
+
+    def watermark(self) -> int:
+        """The time that the feed has reached. A few users whose clocks run ahead cannot move it."""
+        ahead = min(1 + len(self.users) // 200, (len(self.users) - 1) // 2)
+        return int(np.sort(self.last_times())[-1 - ahead]) if len(self.users) else 0
 
     def keep(self, rows: Ints) -> "Trajectories":
         """Only these rows, which ascend. Users who have none left are dropped."""

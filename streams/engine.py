@@ -10,7 +10,7 @@ import numpy as np
 
 from sojourn.infra.settings import EngineSettings
 from sojourn.models.arrays import Ints, distinct
-from sojourn.models.findings import Findings, Pairs, Verdicts
+from sojourn.models.findings import NAMED_AMONG, Findings, Pairs, Predictions, Verdicts
 from sojourn.models.method import Alerting
 from sojourn.models.trajectories import HOUR, Trajectories, merge
 from sojourn.streams.snapshot import Snapshot
@@ -62,13 +62,18 @@ def examine(
 ) -> Findings:
     """Judge the pairs that these rows close, and predict the venues hidden in the gaps among them."""
     alerting = Alerting(settings.threshold, settings.absence_hours * HOUR, settings.withheld_share)
-    verdicts = snapshot.model.judge(trajectories, closing, alerting)
-    kept = np.flatnonzero(verdicts.alert | settings.all_gaps)
-    kept = kept[np.lexsort([closing[kept], trajectories.checkins["time"][closing[kept]]])]
-    gaps = closing[kept]
+    screening = snapshot.model.judge(trajectories, closing, alerting)
+    ranked = np.flatnonzero(screening.shortlisted | settings.all_gaps)
+    ranked = ranked[np.lexsort([closing[ranked], trajectories.checkins["time"][closing[ranked]]])]
+    predictions = snapshot.model.predict(trajectories, closing[ranked], max(settings.top, NAMED_AMONG))
+    nameable = predictions.venues.chance_of_naming() >= screening.least_chance[ranked]
+    alert = screening.shortlisted[ranked] & nameable
+
+    kept = np.flatnonzero(alert | settings.all_gaps)
+    gaps = ranked[kept]
     return Findings(
-        Pairs.between(trajectories, gaps - 1, gaps),
-        Verdicts(verdicts.probability[kept], verdicts.expected_seconds[kept], verdicts.alert[kept]),
-        snapshot.model.predict(trajectories, gaps, settings.top),
+        Pairs.between(trajectories, closing[gaps] - 1, closing[gaps]),
+        Verdicts(screening.probability[gaps], screening.expected_seconds[gaps], alert[kept]),
+        Predictions(*(ranking.take(kept, settings.top) for ranking in predictions)),
         np.full(len(gaps), snapshot.name, object),
     )

@@ -13,7 +13,7 @@ from sojourn.models.alpm.proximal import index_venues
 from sojourn.models.alpm.recipes import ALPM, Recipe
 from sojourn.models.arrays import Floats, Ints, Sparse
 from sojourn.models.census import Census, Survey, no_friendships, take_survey
-from sojourn.models.findings import Predictions, Verdicts
+from sojourn.models.findings import Predictions, Screening
 from sojourn.models.grid import Grid
 from sojourn.models.method import Alerting, Privacy
 from sojourn.models.privacy import protect
@@ -59,12 +59,12 @@ class Alpm(NamedTuple):
     def refit(self, survey: Survey, privacy: Privacy) -> "Alpm":
         return self.fit(survey, privacy, self.recipe)
 
-    def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Verdicts:
+    def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening:
         """Algorithm 1 says yes or no, so `alerting` plays no part."""
         times = trajectories.checkins["time"]
         expected = expected_seconds(self.moves, self.census, trajectories, closing)
         flagged = times[closing] - times[closing - 1] >= expected
-        return Verdicts(flagged.astype(np.float64), expected, flagged)
+        return Screening(flagged.astype(np.float64), expected, flagged, np.zeros(len(closing)))
 
     def predict(self, trajectories: Trajectories, closing: Ints, top: int) -> Predictions:
         return predict(self, trajectories, closing, top)

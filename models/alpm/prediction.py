@@ -208,4 +208,5 @@ def _publish(venues: Rows, desk: _Desk, which: int, ranking: Ranking, gap: int) 
             suggestion, known = ranking.suggestions[gap, place], venues[venue]
             suggestion.venue, suggestion.lat_e7, suggestion.lon_e7 = known.venue, known.lat_e7, known.lon_e7
             suggestion.score, suggestion.reason = desk.scores[which, place], label_of(desk.candidates, venue)
+            suggestion.chance = np.nan
             ranking.sizes[gap] += 1

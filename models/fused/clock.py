@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.arrays import Row, f32, inner
-from sojourn.models.trajectories import DAY, HOUR, local_time
+from sojourn.models.trajectories import DAY, HOUR, WEEK, local_time
 
-WEEK = 7 * DAY
 DAWN = 4 * HOUR  # when a day begins
 # Check-ins about this close together belong to one outing.
 OUTING = 1.5 * HOUR

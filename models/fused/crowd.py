@@ -24,7 +24,7 @@ class Crowd(NamedTuple):
     """Links, tastes and grids lead only to venues that anyone may be told of."""
 
     census: Census
-    now: int  # the time of the latest check-in
+    last_times: Ints  # by user
     moves: Moves
     traits: Rows
     links: Sparse
@@ -42,7 +42,7 @@ class Crowd(NamedTuple):
 
 def study_crowd(survey: Survey, privacy: Privacy, feed: Feed, pool: Executor) -> Crowd:
     census, visits, shared = survey.census, survey.census.visits, privacy.shared
-    now = int(survey.trajectories.checkins["time"].max(initial=0))
+    now = survey.trajectories.watermark()
     liked = liked_venues(visits, shared)
     # The fewer others go to a venue, the more its links say about this user.
     telling = np.sqrt(visits.values) / (census.venues["visitors"] + 2).astype(np.float32)[visits.columns]
@@ -56,10 +56,11 @@ def study_crowd(survey: Survey, privacy: Privacy, feed: Feed, pool: Executor) ->
     grids = _map_venues(census.venues, traits)
     visited = np.sort(owners(visits.starts).astype(np.int64) << 32 | 2 * visits.columns + privacy.barred)
     linked_tastes = recommend(visits._replace(values=telling), links.result(), census)
+    traits["links"] = log_byte(np.bincount(owners(links.result().starts), links.result().values, len(traits)))
     tastes = similar_tastes.result(), friend_tastes.result(), linked_tastes
     return Crowd(
         census,
-        now,
+        survey.trajectories.last_times(),
         moves,
         traits,
         links.result(),

@@ -1,31 +1,26 @@
-"""The probability that a pair hides a visit, and whether that makes it an alert."""
+"""Score each pair: does it hide a visit, and would its prediction name the venue?"""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from sojourn.models.alpm.pair_selection import expected_seconds
-from sojourn.models.arrays import Bools, Floats, Ints, Rows, inner, kernel
+from sojourn.models.arrays import Floats, Ints, Keys, Rows, Sparse, i64, inner, kernel
+from sojourn.models.fused.alerts import SCORE, travel_seconds
 from sojourn.models.fused.crowd import Crowd
-from sojourn.models.fused.feed import Feed, bustle
+from sojourn.models.fused.feed import Feed, bustle, sightings
 from sojourn.models.fused.histories import Histories, histories_of
 from sojourn.models.fused.network import Block, Network, evaluate, new_block, read_inputs
 from sojourn.models.fused.rhythm import Cue, Past, add_rhythm, new_past
 from sojourn.models.fused.traits import ORDINARY_SHARE
+from sojourn.models.geo import km_between
 from sojourn.models.keys import ABSENT
-from sojourn.models.method import Alerting
 from sojourn.models.trajectories import HOUR, Trajectories
 from sojourn.models.venues import VenueTable, find_venue
 
-ALERT_SHARE = 0.1
+# The network's outputs, as log odds: that a visit is hidden, and that one would be among the first ten.
+HIDES, NAMEABLE = 0, 1
 _BLOCK = 128
-
-
-class Scored(NamedTuple):
-    """Pairs as the detector sees them. A sample of recent ones calibrates it."""
-
-    log_odds: Floats
-    seconds: Ints
 
 
 class _Others(NamedTuple):
@@ -34,58 +29,32 @@ class _Others(NamedTuple):
     venue_table: VenueTable
     venues: Rows
     traits: Rows
+    users: Keys
+    companions: Sparse
     feed: Feed
 
 
 def score(
     network: Network, crowd: Crowd, trajectories: Trajectories, closing: Ints, inputs: Floats | None = None
-) -> Scored:
+) -> Rows:
     """Score the pairs that these rows close. `inputs`, if given, receives the network's, to learn from."""
-    times = trajectories.checkins["time"]
-    expected = expected_seconds(crowd.moves, crowd.census, trajectories, closing)
+    census, opened, closed = crowd.census, *(trajectories.checkins.take(closing - back) for back in (1, 0))
+    expected = expected_seconds(crowd.moves, census, trajectories, closing)
     if inputs is None:
         inputs = np.empty((0, len(Cue)), np.float32)
-    pairs, log_odds = histories_of(crowd.census, trajectories, closing), np.empty(len(closing))
-    others = _Others(crowd.census.venue_table, crowd.census.venues, crowd.traits, crowd.feed)
-    _score(network, others, pairs, expected, new_past(), new_block(network, _BLOCK), log_odds, inputs)
-    return Scored(log_odds, times[closing] - times[closing - 1])
+    pairs, outputs = histories_of(census, trajectories, closing), np.empty((2, len(closing)), np.float32)
+    others = _Others(
+        census.venue_table, census.venues, crowd.traits, census.user_table.keys, crowd.companions, crowd.feed
+    )
+    _score(network, others, pairs, expected, new_past(), new_block(network, _BLOCK), outputs, inputs)
 
-
-def decide(scored: Scored, sample: Scored, alerting: Alerting) -> tuple[Floats, Bools]:
-    """Each pair's probability, and whether it is an alert.
-
-    If a share of visits is hidden at random, that same share of pairs hides one: the sample is made to.
-    """
-    shift = _shift(sample.log_odds, alerting.withheld_share)
-    probability = _logistic(scored.log_odds + shift)
-    if alerting.threshold is not None:
-        likely = probability >= alerting.threshold
-    else:
-        # Pairs that are absences cannot be alerts, and the least likely never are, however many those be.
-        eligible = np.sort(np.where(sample.seconds <= alerting.absence_seconds, sample.log_odds, -np.inf))
-        bar = eligible[int((1 - ALERT_SHARE) * len(eligible))]
-        likely = (scored.log_odds > bar) & (probability > alerting.withheld_share / 2)
-    return probability, likely & (scored.seconds <= alerting.absence_seconds)
-
-
-def travel_seconds(km: Floats) -> Floats:
-    """A move with no stop: on foot across a street, by road across a town, by air across an ocean."""
-    km_per_hour = np.minimum(5 * (1 + km) ** 0.6, 800)
-    seconds: Floats = HOUR * km / km_per_hour
-    return seconds
-
-
-def _shift(log_odds: Floats, mean: float) -> float:
-    shift = 0.0
-    for _ in range(8):
-        reached = _logistic(log_odds + shift).mean()
-        shift += np.log(mean / (1 - mean) * (1 - reached) / reached)
-    return shift
-
-
-def _logistic(log_odds: Floats) -> Floats:
-    probability: Floats = 1 / (1 + np.exp(-np.clip(log_odds, -20, 20)))
-    return probability
+    scores = np.empty(len(closing), SCORE)
+    scores["log_odds"] = outputs[HIDES]
+    guess = outputs[HIDES] - np.logaddexp(0, -outputs[NAMEABLE], dtype=np.float64)
+    scores["guess"] = scores["priority"] = guess
+    scores["seconds"] = closed["time"] - opened["time"]
+    scores["travel_seconds"] = travel_seconds(km_between(opened, closed))
+    return scores
 
 
 @kernel
@@ -96,7 +65,7 @@ def _score(
     expected: Floats,
     past: Past,
     block: Block,
-    log_odds: Floats,
+    outputs: Floats,
     inputs: Floats,
 ) -> None:
     for first in range(0, len(pairs.users), _BLOCK):
@@ -107,9 +76,11 @@ def _score(
             cues[Cue.EXPECTED_HOURS] = expected[pair] / HOUR
             add_rhythm(cues, history, past)
             _add_others(cues, others, history)
+            cues[Cue.COMPANIONS_OUT] = _companions_out(others, i64(pairs.users[pair]), history)
         evaluate(network, block, cases)
         for case in range(cases):
-            log_odds[first + case] = block.scores[0, case]
+            for head in range(len(outputs)):
+                outputs[head, first + case] = block.scores[head, case]
             if len(inputs):
                 read_inputs(block, case, inputs[first + case])
 
@@ -119,8 +90,27 @@ def _add_others(cues: Floats, others: _Others, history: Rows) -> None:
     venues, traits = others.venues, others.traits
     start = find_venue(others.venue_table, venues, history[-2])
     end = find_venue(others.venue_table, venues, history[-1])
-    cues[Cue.START_VISITORS] = 0 if start == ABSENT else venues[start].visitors
+    # One visitor at the least, so that a pair scores alike before and after the snapshot has seen it.
+    cues[Cue.START_VISITORS] = 1 if start == ABSENT else venues[start].visitors
     cues[Cue.START_SOON_BEFORE] = 255 * ORDINARY_SHARE if start == ABSENT else traits[start].soon_before
-    cues[Cue.END_VISITORS] = 0 if end == ABSENT else venues[end].visitors
+    cues[Cue.START_LINKS] = 0 if start == ABSENT else traits[start].links
+    cues[Cue.START_QUARTER] = 0 if start == ABSENT else traits[start].quarter
+    cues[Cue.END_VISITORS] = 1 if end == ABSENT else venues[end].visitors
     cues[Cue.END_SOON_AFTER] = 255 * ORDINARY_SHARE if end == ABSENT else traits[end].soon_after
+    cues[Cue.END_LINKS] = 0 if end == ABSENT else traits[end].links
+    cues[Cue.END_QUARTER] = 0 if end == ABSENT else traits[end].quarter
     cues[Cue.BUSTLE] = bustle(others.feed, history[-2], history[-1])
+
+
+@inner
+def _companions_out(others: _Others, user: int, history: Rows) -> float:
+    """The check-ins that the user's companions made during the gap, at other venues than its ends."""
+    if user == ABSENT:
+        return 0.0
+    companions, everybody, start, end = others.companions, others.feed.checkins, history[-2], history[-1]
+    total = 0.0
+    for link in range(companions.starts[user], companions.starts[user + 1]):
+        for row in sightings(everybody, others.users[companions.columns[link]], start, end):
+            venue = everybody.checkins[row].venue
+            total += companions.values[link] * ((venue != start.venue) & (venue != end.venue))
+    return total

@@ -27,9 +27,10 @@ def follow(everybody: Trajectories) -> Feed:
 
 
 def abridged(feed: Feed, now: int) -> Feed:
-    """With only the check-ins that a later gap can see."""
+    """With only the check-ins that a later gap can see, and no tick from beyond `now`."""
     recent = np.flatnonzero(feed.checkins.checkins["time"] >= now - _RECENT - TICK)
-    return feed._replace(checkins=feed.checkins.keep(recent))
+    ticks = np.searchsorted(feed.ticks, now // TICK, side="right")
+    return Feed(feed.checkins.keep(recent), feed.ticks[:ticks], feed.before[: ticks + 1])
 
 
 @inner

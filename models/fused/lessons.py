@@ -6,11 +6,11 @@ import numpy as np
 
 from sojourn.models.arrays import Bools, Floats, Ints, Keys, owners, spans, starts_of
 from sojourn.models.fused.descent import Lesson
-from sojourn.models.fused.ranker import Candidates
+from sojourn.models.fused.ranker import VENUES, Candidates
 
 
 class Examples(NamedTuple):
-    """Example `e` has the rows from `starts[e]` to `starts[e + 1]`, one of which is `right`."""
+    """Example `e` has the rows from `starts[e]` to `starts[e + 1]`, at most one of which is `right`."""
 
     starts: Ints
     inputs: Floats
@@ -19,12 +19,13 @@ class Examples(NamedTuple):
 
 
 def mark(candidates: Candidates, hidden: Keys, *, teach_venues: bool = True) -> Examples:
-    """Pair each gap's candidates with its hidden venue. A gap whose candidates miss it teaches nothing."""
+    """Pair each gap's candidates with its hidden venue. If they miss it, "none of these" is right."""
     gap_of = owners(candidates.starts)
     right = candidates.venues == hidden[gap_of]
     rivals = np.column_stack([np.full(len(right), teach_venues), candidates.unseen])
     taught = np.zeros((len(hidden), 2), np.bool_)
     taught[gap_of[right]] = rivals[right]
+    taught[:, VENUES] = teach_venues
     rivals &= taught[gap_of]
     rows = np.flatnonzero(rivals[:, 0] | rivals[:, 1])
     sizes = np.bincount(gap_of[rows])
@@ -38,8 +39,11 @@ def lesson_of(examples: Examples, chosen: Ints) -> Lesson:
     rivals = examples.rivals.take(rows, 0)
 
     def gradient(scores: Floats) -> Floats:
-        shares = np.exp(scores - np.maximum.reduceat(scores, firsts).repeat(ends - begins, axis=0)) * rivals
-        shares /= np.add.reduceat(shares, firsts).repeat(ends - begins, axis=0) + 1e-30
+        highest = np.maximum.reduceat(scores, firsts).clip(0)
+        shares = np.exp(scores - highest.repeat(ends - begins, axis=0)) * rivals
+        totals = np.add.reduceat(shares, firsts) + 1e-30
+        totals[:, VENUES] += np.exp(-highest[:, VENUES])
+        shares /= totals.repeat(ends - begins, axis=0)
         errors: Floats = (shares - (rivals & examples.right[rows, None])) / len(chosen)
         return errors
 

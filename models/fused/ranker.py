@@ -1,4 +1,8 @@
-"""Rank the venues that a gap may hide. One head ranks all candidates, the other the unseen ones."""
+"""Rank the venues that a gap may hide.
+
+One head weighs all candidates against each other and against "none of these", whose score is 0.
+The other shares out, among the unseen candidates, the belief that the first gives them together.
+"""
 
 from typing import NamedTuple
 
@@ -21,6 +25,8 @@ from sojourn.models.trajectories import HISTORY
 
 VENUES, UNSEEN = 0, 1
 _RULED_OUT = f32(-1e30)
+# The second head also learns from habits that are hidden whole, which are easier to guess than one visit.
+_UNSEEN_SHARPNESS = f32(0.8)
 
 
 class Candidates(NamedTuple):
@@ -86,8 +92,10 @@ def _rank(
         # Only a full history can have lost sight of a venue that the user has published.
         doubtful = pool.size[0] if len(history) == HISTORY else own
         _rule_out(block.scores, pool, own, doubtful, crowd, user)
-        _report(pool, block.scores[VENUES, : pool.size[0]], desk.best, predictions.venues, gap)
-        _report(pool, block.scores[UNSEEN, : pool.size[0]], desk.best, predictions.unseen, gap)
+        venues, unseen = block.scores[VENUES, : pool.size[0]], block.scores[UNSEEN, : pool.size[0]]
+        log_total = _join_heads(venues, unseen)
+        _report(pool, venues, log_total, desk.best, predictions.venues, gap)
+        _report(pool, unseen, log_total, desk.best, predictions.unseen, gap)
         if gap + 1 < len(found.starts):
             _keep(pool, block, found, gap)
 
@@ -107,9 +115,29 @@ def _rule_out(scores: Floats, pool: Pool, own: int, doubtful: int, crowd: Crowd,
             scores[VENUES, column] = _RULED_OUT
 
 
+@summing
+def _join_heads(venues: Floats, unseen: Floats) -> float:
+    """Give each unseen candidate one score in both lists. Returns the logarithm of all the odds."""
+    highest, highest_unseen = f32(0), _RULED_OUT
+    for column in range(len(venues)):
+        unseen[column] *= _UNSEEN_SHARPNESS if unseen[column] > _RULED_OUT else f32(1)
+        highest, highest_unseen = max(highest, venues[column]), max(highest_unseen, unseen[column])
+    total, allotted = _odds(-highest), f32(0)
+    for column in range(len(venues)):
+        odds = _odds(venues[column] - highest)
+        total += odds
+        allotted += odds if unseen[column] > _RULED_OUT else f32(0)
+    if allotted:
+        shift = highest - highest_unseen + np.log(allotted / _total_odds(unseen, highest_unseen))
+        for column in range(len(venues)):
+            if unseen[column] > _RULED_OUT:
+                venues[column] = unseen[column] = unseen[column] + shift
+    return f32(highest + np.log(total))
+
+
 @inner
-def _report(pool: Pool, scores: Floats, best: Best, ranking: Ranking, gap: int) -> None:
-    """A suggestion's score is its share of the softmax over all candidates."""
+def _report(pool: Pool, scores: Floats, log_total: float, best: Best, ranking: Ranking, gap: int) -> None:
+    """A suggestion's score is its share of the softmax over the candidates of its list."""
     size = ranking.sizes[gap] = choose(best, scores, _RULED_OUT)
     highest = best.scores[0]
     total = _total_odds(scores, highest)
@@ -119,6 +147,7 @@ def _report(pool: Pool, scores: Floats, best: Best, ranking: Ranking, gap: int) 
         suggestion.venue = candidate.venue
         suggestion.lat_e7, suggestion.lon_e7 = candidate.lat_e7, candidate.lon_e7
         suggestion.score = _odds(best.scores[place] - highest) / total
+        suggestion.chance = _odds(best.scores[place] - log_total)
         suggestion.reason = reason_for(pool.signals[:, column], pool.context).value
 
 

@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.arrays import Floats, Rows, f32, inner, summing
-from sojourn.models.fused.clock import DAWN, OUTING, WEEK, Window, fade, freshness, recurrences, window_of
+from sojourn.models.fused.clock import DAWN, OUTING, Window, fade, freshness, recurrences, window_of
 from sojourn.models.geo import east_scale, flat_km
-from sojourn.models.trajectories import DAY, HOUR, local_time
+from sojourn.models.trajectories import DAY, HOUR, WEEK, local_time
 from sojourn.models.venues import same_venue
 
 # The rhythm is read from this many of the user's earlier pairs.
 DEPTH = 192
+_BINS = 4096  # of venues, which seldom share one
 
 
 class Cue(IntEnum):
@@ -44,20 +45,30 @@ class Cue(IntEnum):
     TO_END_SOONER = 22
     DIRECT = 23
     DIRECT_AS_LONG = 24
+    # How far the user returns to the same venues, which makes a hidden one easy to name.
+    RETURNS = 25
+    RETURNS_AT_THESE_HOURS = 26
+    RETURNS_TO_FAVOURITES = 27
     # Everybody's visits to the two ends.
-    START_VISITORS = 25
-    END_VISITORS = 26
+    START_VISITORS = 28
+    END_VISITORS = 29
+    COMPANIONS_OUT = 30
     # From here on, cues do not enter as logarithms.
-    START_SOON_BEFORE = 27
-    END_SOON_AFTER = 28
-    SAME_VENUE = 29
-    BACK_TO_PREVIOUS = 30
-    NIGHTS = 31
+    START_SOON_BEFORE = 31
+    END_SOON_AFTER = 32
+    START_LINKS = 33
+    END_LINKS = 34
+    START_QUARTER = 35
+    END_QUARTER = 36
+    SAME_VENUE = 37
+    BACK_TO_PREVIOUS = 38
+    NIGHTS = 39
 
 
 CUE_FLOORS = np.full(len(Cue), 0.2, np.float32)
 CUE_FLOORS[: Cue.PACE_OF_8] = 0.01
-CUE_FLOORS[[Cue.AT_THESE_HOURS, Cue.ON_THESE_WEEKDAYS]] = 0.03
+CUE_FLOORS[[Cue.AT_THESE_HOURS, Cue.ON_THESE_WEEKDAYS, Cue.RETURNS_AT_THESE_HOURS]] = 0.03
+CUE_FLOORS[Cue.COMPANIONS_OUT] = 0.01
 CUE_FLOORS[Cue.START_SOON_BEFORE :] = 0
 
 
@@ -68,10 +79,13 @@ class Past(NamedTuple):
     seconds: Floats
     from_start: Floats  # 1 or 0
     to_end: Floats
+    visits: Floats  # to the venue where it opened
+    visits_by_bin: Floats
 
 
 def new_past() -> Past:
-    return Past(*np.zeros((len(Past._fields), DEPTH), np.float32))
+    earlier, seconds, from_start, to_end, visits = np.zeros((5, DEPTH), np.float32)
+    return Past(earlier, seconds, from_start, to_end, visits, np.zeros(_BINS, np.float32))
 
 
 @inner
@@ -84,9 +98,21 @@ def add_rhythm(cues: Floats, history: Rows, past: Past) -> None:
         past.earlier[pair] = window.opens - local_time(opening)
         past.seconds[pair] = closing.time - opening.time
         past.from_start[pair], past.to_end[pair] = same_venue(opening, start), same_venue(closing, end)
+    _count_visits(past, older[:count])
     _add_pair(cues, history)
     _add_durations(cues, past, count, f32(end.time - start.time))
     _add_timing(cues, past, count, window)
+
+
+@inner
+def _count_visits(past: Past, checkins: Rows) -> None:
+    bins, mask = past.visits_by_bin, np.uint64(_BINS - 1)
+    for row in range(len(checkins)):
+        bins[checkins[row].venue & mask] += 1
+    for row in range(len(checkins)):
+        past.visits[row] = bins[checkins[row].venue & mask]
+    for row in range(len(checkins)):
+        bins[checkins[row].venue & mask] = 0
 
 
 @inner
@@ -140,11 +166,19 @@ def _add_durations(cues: Floats, past: Past, count: int, seconds: float) -> None
 @summing
 def _add_timing(cues: Floats, past: Past, count: int, window: Window) -> None:
     """How many check-ins the user's habits would put inside the gap."""
-    this_week = daily = weekly = f32(0)
+    this_week = daily = weekly = returns = timely_returns = favourites = f32(0)
     for pair in range(count):
-        earlier = past.earlier[pair]
+        earlier, others = past.earlier[pair], past.visits[pair] - f32(1)
+        weight = freshness(earlier)
         this_week += fade(earlier, f32(WEEK))
-        daily += freshness(earlier) * recurrences(window, earlier, f32(DAY), f32(2 * HOUR))
-        weekly += freshness(earlier) * recurrences(window, earlier, f32(WEEK), f32(3 * HOUR))
+        timely = weight * recurrences(window, earlier, f32(DAY), f32(2 * HOUR))
+        daily += timely
+        weekly += weight * recurrences(window, earlier, f32(WEEK), f32(3 * HOUR))
+        habit = others / (others + f32(1))
+        returns += weight * habit
+        timely_returns += timely * habit
+        favourites += weight * others / (others + f32(0.05 * count + 2))
     cues[Cue.THIS_WEEK] = this_week
     cues[Cue.AT_THESE_HOURS], cues[Cue.ON_THESE_WEEKDAYS] = max(daily, f32(0)), max(weekly, f32(0))
+    cues[Cue.RETURNS], cues[Cue.RETURNS_TO_FAVOURITES] = returns, favourites
+    cues[Cue.RETURNS_AT_THESE_HOURS] = max(timely_returns, f32(0))

@@ -15,12 +15,13 @@ TRAITS = np.dtype(
         ("shared", "?"),  # anyone may be told of it
         ("home", "?"),
         ("entropy", "u1"),  # in sixteenths of a bit
-        ("this_week", "u1"),  # check-ins, faded with age; this and the next five by `log_byte`
+        ("this_week", "u1"),  # check-ins, faded with age; this and the next six by `log_byte`
         ("this_month", "u1"),
         ("age", "u1"),  # days since its first check-in
         ("idle", "u1"),  # and since its last
         ("block", "u1"),  # the visitors of all the venues around it
         ("quarter", "u1"),
+        ("links", "u1"),  # the strength of all its links to other venues
         ("weekend", "u1"),  # shares of its check-ins, out of 255
         ("soon_after", "u1"),  # another check-in by the same user
         ("soon_before", "u1"),
@@ -42,8 +43,8 @@ def describe_venues(survey: Survey, privacy: Privacy, now: int) -> Rows:
     _share_out(totals, survey.census.venues, traits)
     for name in ("this_week", "this_month"):
         traits[name] = log_byte(totals[name])
-    traits["age"] = log_byte((now - survey.census.venues["first_time"]) / DAY)
-    traits["idle"] = log_byte((now - totals["last_time"]) / DAY)
+    traits["age"] = log_byte((now - survey.census.venues["first_time"]).clip(0) / DAY)
+    traits["idle"] = log_byte((now - totals["last_time"]).clip(0) / DAY)
     traits["entropy"] = np.minimum(16 * venue_entropy(survey.census), 255)
     traits["shared"], traits["home"] = privacy.shared, privacy.homes
     return traits

@@ -17,6 +17,7 @@ from sojourn.runs import replay_into
 
 _CHECKINS = 20_000
 _SHOWN = 6
+_OUTING = 12 * HOUR
 _SETTINGS = EngineSettings()
 
 
@@ -63,25 +64,37 @@ def _alerts(folder: Path) -> pl.DataFrame:
         for side in ("from", "to")
     )
     guesses = pl.col("venues").list.eval(pl.element().struct["venue_id"])
-    return alerts.select("id", "user_id", "probability", start=start, end=end, guesses=guesses)
+    return alerts.select(
+        "id",
+        "user_id",
+        start=start,
+        end=end,
+        origin=pl.col("from").struct["venue_id"],
+        destination=pl.col("to").struct["venue_id"],
+        guesses=guesses,
+        best=guesses.list.first(),
+        probability=pl.col("venues").list.first().struct["probability"],
+    )
 
 
 def _alerts_table(alerts: pl.DataFrame, simulation: Simulation) -> Table:
     """The truth has no say in which alerts are shown."""
-    by_probability = alerts.sort("probability", "id", descending=True)
-    surest = by_probability.unique("user_id", keep="first", maintain_order=True).head(_SHOWN)
     category = dict(simulation.checkins().select("venue_id", "category").iter_rows())
-    table = _table(
-        "The surest alerts, one for each user", "User", "Gap", "Probability", "Best guess", "Truth"
-    )
+    stops = alerts.filter(
+        pl.col("end") - pl.col("start") <= _OUTING,
+        pl.col("best") != pl.col("origin"),
+        pl.col("best") != pl.col("destination"),
+    ).sort("probability", "id", descending=True)
+    surest = stops.filter(pl.col("best").replace_strict(category).is_first_distinct()).head(_SHOWN)
+    title = "Stops left out of a day: the surest guess for each kind of venue"
+    table = _table(title, "User", "Between", "Gap", "Probably at", "Truth")
     for alert in surest.to_dicts():
-        guesses = alert["guesses"]
         table.add_row(
             alert["user_id"],
-            f"{(alert['end'] - alert['start']) / HOUR:.0f} h",
-            f"{alert['probability']:.0%}",
-            f"{category[guesses[0]]} {guesses[0]}" if guesses else "none",
-            _truth(alert["hidden"], guesses),
+            f"{category[alert['origin']]}, {category[alert['destination']]}",
+            f"{(alert['end'] - alert['start']) / HOUR:.1f} h",
+            f"{category[alert['best']]}, {alert['probability']:.0%}",
+            _truth(alert["hidden"], alert["guesses"]),
         )
     return table
 
@@ -89,9 +102,10 @@ def _alerts_table(alerts: pl.DataFrame, simulation: Simulation) -> Table:
 def _truth(hidden: list[str], guesses: list[str]) -> Text:
     if not hidden:
         return Text("nothing hidden", "yellow")
-    if right := [str(rank) for rank, venue in enumerate(guesses, 1) if venue in hidden]:
-        return Text(f"{len(hidden)} hidden; found by guess {', '.join(right)}", "green")
-    return Text(f"{len(hidden)} hidden; not found")
+    rank = next((rank for rank, venue in enumerate(guesses, 1) if venue in hidden), None)
+    if rank == 1:
+        return Text("right", "green")
+    return Text(f"guess {rank} is right" if rank else "elsewhere")
 
 
 def _alerts_totals(alerts: pl.DataFrame, pairs: pl.DataFrame) -> str:
@@ -101,8 +115,7 @@ def _alerts_totals(alerts: pl.DataFrame, pairs: pl.DataFrame) -> str:
     return (
         f"Of all {len(alerts):,} alerts, {len(right) / len(alerts):.0%} hide a visit; "
         f"picked at random, {len(pairs.filter(hides)) / len(pairs):.0%} would.\n"
-        f"Where one is hidden, the {_SETTINGS.top} guesses name its venue "
-        f"{len(found) / len(right):.0%} of the time."
+        f"{len(found) / len(alerts):.0%} of all alerts name a hidden venue in their {_SETTINGS.top} guesses."
     )
 
 

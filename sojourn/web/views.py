@@ -60,7 +60,7 @@ class PairFinder:
 def user_views(subjects: Subjects, surroundings: Surroundings, venues: Naming) -> Document:
     trajectories, gaps = subjects.trajectories, subjects.gaps
     checkins = trajectories.checkins
-    ranked, unseen = (_filled(ranking.sizes, ranking.suggestions) for ranking in gaps.predictions)
+    ranked, unseen = (ranking.listed() for ranking in gaps.predictions)
     table, (visited, *suggested) = _venue_table(checkins, [ranked, unseen], surroundings, venues)
     exposure = expose(subjects.histories, surroundings)
     clue_starts, clues = _shown_clues(exposure, subjects)
@@ -83,8 +83,8 @@ def user_views(subjects: Subjects, surroundings: Surroundings, venues: Naming) -
             "closing": gaps.closing,
             "probability": gaps.probability,
             "expected_seconds": gaps.expected_seconds,
-            "venues": _ranking(gaps.predictions.venues, ranked, suggested[0]),
-            "unseen": _ranking(gaps.predictions.unseen, unseen, suggested[1]),
+            "venues": _ranking(gaps.predictions.venues, gaps.probability, suggested[0]),
+            "unseen": _ranking(gaps.predictions.unseen, gaps.probability, suggested[1]),
         },
     }
 
@@ -137,8 +137,13 @@ def _venue_table(
     return columns, np.split(numbers, np.cumsum([len(rows) for rows in groups[:-1]]))
 
 
-def _ranking(ranking: Ranking, entries: Rows, venue_numbers: Ints) -> Document:
-    return {"starts": starts_of(ranking.sizes), "venue": venue_numbers, **_fields(entries, "score", "reason")}
+def _ranking(ranking: Ranking, hides: Floats, venue_numbers: Ints) -> Document:
+    return {
+        "starts": starts_of(ranking.sizes),
+        "venue": venue_numbers,
+        "probability": ranking.probabilities(hides),
+        **_fields(ranking.listed(), "score", "reason"),
+    }
 
 
 def _filled(sizes: Ints, padded: Rows) -> Rows:

@@ -8,12 +8,14 @@ import numpy as np
 from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import EngineSettings
 from sojourn.infra.trace import Trace
-from sojourn.models.arrays import Bools, Floats, Ints, Keys, joined, owners, starts_of
+from sojourn.models.arrays import Bools, Floats, Ints, Keys, Rows, owners, spread, starts_of
+from sojourn.models.findings import NAMED_AMONG
+from sojourn.models.fused.alerts import SAMPLE, SCORE
 from sojourn.models.fused.descent import Lesson, blank, fit
-from sojourn.models.fused.detector import Scored, score
+from sojourn.models.fused.detector import score
 from sojourn.models.fused.histories import histories_of
 from sojourn.models.fused.lessons import Examples, lesson_of, mark
-from sojourn.models.fused.model import SAMPLE, Fused, Weights
+from sojourn.models.fused.model import Fused, Weights
 from sojourn.models.fused.network import Network
 from sojourn.models.fused.ranker import list_candidates
 from sojourn.models.fused.rhythm import CUE_FLOORS
@@ -27,10 +29,10 @@ _SHARE = 0.25
 _ROUNDS = (1.0, 1.0, 0.5, 0.25)
 # From each trace in each round, so that a large one does not drown the others.
 _PAIRS, _HIDDEN_VISITS = 30_000, 3_500
-_DETECTOR_STEPS, _RANKER_STEPS = 6000, 4000
+_DETECTOR_STEPS, _RANKER_STEPS = 12_000, 4000
 _FEWEST_PAIRS, _FEWEST_EXAMPLES = 5_000, 200
-_UNSCORED = Scored(np.zeros(1), np.zeros(1, np.int64))
-_BLANK = Weights(blank(CUE_FLOORS, (16, 8, 1)), blank(SIGNAL_FLOORS, (32, 16, 2)), _UNSCORED)
+_UNSCORED = np.zeros(SAMPLE, SCORE)
+_BLANK = Weights(blank(CUE_FLOORS, (48, 16, 2)), blank(SIGNAL_FLOORS, (32, 16, 2)), _UNSCORED)
 
 
 class _Withheld(NamedTuple):
@@ -45,14 +47,16 @@ def fit_fused_weights(traces: Sequence[Trace]) -> Weights:
         raise SojournError(f"training needs {_FEWEST_PAIRS:,} pairs of consecutive check-ins, or more")
     random = np.random.default_rng(1)
     rounds = [_thinned(trace, share, random) for share in _ROUNDS for trace in traces]
-    detector = _fit_detector([_withhold_visits(trace, random) for trace in rounds], random)
     examples = [
         part
         for trace in rounds
         for withhold in (_withhold_visits, _withhold_places)
         for part in _examples(withhold(trace, random), withhold is _withhold_visits, random)
     ]
-    return Weights(detector, _fit_ranker(examples, random), _sample(detector, traces, random))
+    ranker = _fit_ranker(examples, random)
+    pairs = [part for trace in rounds for part in _pairs(_withhold_visits(trace, random), ranker, random)]
+    weights = Weights(_fit_detector(pairs, random), ranker, _UNSCORED)
+    return weights._replace(sample=_sample(Fused.untrained(weights), traces, random))
 
 
 def _thinned(trace: Trace, share: float, random: np.random.Generator) -> Trace:
@@ -81,9 +85,9 @@ def _withhold(trace: Trace, hidden: Bools) -> _Withheld:
     return _Withheld(published, closing[inside], trajectories.checkins["venue"][rows[inside]])
 
 
-def _replayed(trace: Trace, closing: Ints) -> Iterator[tuple[Fused, Ints]]:
+def _replayed(trace: Trace, closing: Ints, weights: Weights = _BLANK) -> Iterator[tuple[Fused, Ints]]:
     """Each snapshot of a replay, with the places in `closing` of the pairs that it serves."""
-    replay = Replay(trace, EngineSettings(), Snapshot("blank", "fused", Fused.untrained(_BLANK)))
+    replay = Replay(trace, EngineSettings(), Snapshot("blank", "fused", Fused.untrained(weights)))
     for stretch in replay.stretches():
         assert isinstance(replay.snapshot.model, Fused)
         yield replay.snapshot.model, np.flatnonzero(np.isin(closing, stretch))
@@ -94,19 +98,25 @@ def _some_pairs(trace: Trace, most: int, random: np.random.Generator) -> Ints:
     return np.sort(random.permutation(closing)[:most])
 
 
-def _fit_detector(rounds: list[_Withheld], random: np.random.Generator) -> Network:
-    cues, labels = [], []
-    for published, hiding, _ in rounds:
-        closing = _some_pairs(published, _PAIRS, random)
-        for model, served in _replayed(published, closing):
-            cues.append(np.empty((len(served), len(CUE_FLOORS)), np.float32))
-            score(_BLANK.detector, model.crowd, published.trajectories, closing[served], cues[-1])
-            labels.append(np.isin(closing[served], hiding))
-    inputs, hides = np.concatenate(cues), np.concatenate(labels)[:, None]
+def _pairs(
+    withheld: _Withheld, ranker: Network, random: np.random.Generator
+) -> Iterator[tuple[Floats, Floats]]:
+    """The detector's inputs, and its two targets. The ranker itself says how likely it is to be right."""
+    published, hiding, _ = withheld
+    closing = _some_pairs(published, _PAIRS, random)
+    for model, served in _replayed(published, closing, _BLANK._replace(ranker=ranker)):
+        cues = np.empty((len(served), len(CUE_FLOORS)), np.float32)
+        score(_BLANK.detector, model.crowd, published.trajectories, closing[served], cues)
+        ranking = model.predict(published.trajectories, closing[served], NAMED_AMONG).venues
+        yield cues, np.column_stack([np.isin(closing[served], hiding), ranking.chance_of_naming()])
+
+
+def _fit_detector(parts: list[tuple[Floats, Floats]], random: np.random.Generator) -> Network:
+    inputs, targets = map(np.concatenate, zip(*parts, strict=True))
 
     def lesson(chosen: Ints) -> Lesson:
         def gradient(log_odds: Floats) -> Floats:
-            errors: Floats = (1 / (1 + np.exp(-log_odds)) - hides[chosen]) / len(chosen)
+            errors: Floats = (1 / (1 + np.exp(-log_odds)) - targets[chosen]) / len(chosen)
             return errors
 
         return Lesson(inputs[chosen], gradient)
@@ -128,19 +138,14 @@ def _examples(withheld: _Withheld, teach_venues: bool, random: np.random.Generat
 def _fit_ranker(parts: list[Examples], random: np.random.Generator) -> Network:
     starts, *columns = zip(*parts, strict=True)
     examples = Examples(starts_of(np.concatenate([*map(np.diff, starts)])), *map(np.concatenate, columns))
-    if len(examples.starts) <= _FEWEST_EXAMPLES:
+    if examples.right.sum() < _FEWEST_EXAMPLES:
         raise SojournError("training needs more venues that are visited more than once")
     batches = random.integers(len(examples.starts) - 1, size=(_RANKER_STEPS, 96))
     lessons = (lesson_of(examples, chosen) for chosen in batches)
     return fit(_BLANK.ranker, examples.inputs[::50], lessons, len(batches))
 
 
-def _sample(detector: Network, traces: Sequence[Trace], random: np.random.Generator) -> Scored:
+def _sample(model: Fused, traces: Sequence[Trace], random: np.random.Generator) -> Rows:
     """Ordinary pairs as a model with no crowd scores them, to calibrate a feed that has few of its own."""
-    crowd = Fused.untrained(_BLANK).crowd
-    parts = [
-        score(detector, crowd, trace.trajectories, _some_pairs(trace, SAMPLE, random)) for trace in traces
-    ]
-    pairs = joined(parts)
-    chosen = random.permutation(len(pairs.seconds))[:SAMPLE]
-    return Scored(pairs.log_odds[chosen], pairs.seconds[chosen])
+    parts = [model.sample(trace.trajectories, _some_pairs(trace, SAMPLE, random)) for trace in traces]
+    return spread(random.permutation(np.concatenate(parts)), SAMPLE)

@@ -45,7 +45,7 @@ def test_probabilities_tell_hidden_visits_apart_and_are_calibrated(gaps):
 
 def test_about_a_tenth_of_pairs_are_alerts_and_no_absence_is(gaps):
     alerts = gaps[0].filter("alert")
-    assert 0.07 < len(alerts) / len(gaps[0]) < 0.13
+    assert 0.08 < len(alerts) / len(gaps[0]) < 0.12
     assert (alerts["to_timestamp"] - alerts["from_timestamp"]).dt.total_seconds().max() <= 48 * 3600
 
 
@@ -55,6 +55,17 @@ def test_the_hidden_venue_is_usually_among_the_first_ten(gaps):
     ranks = truths.explode("venue_id").join(predictions.filter(list="venues"), ["gap_id", "venue_id"], "left")
     assert (ranks["rank"] == 1).sum() / len(ranks) > 0.28
     assert ranks["rank"].is_not_null().mean() > 0.62
+
+
+@pytest.mark.parametrize(("name", "factor"), [("venues", 1.2), ("unseen", 1.6)])
+def test_a_suggestions_probability_is_how_often_it_is_right(gaps, name, factor):
+    pairs, predictions = gaps
+    truths = pairs.tail(len(pairs) // 2).select("hidden", gap_id="id")
+    listed = predictions.filter(list=name).join(truths, "gap_id").sort("probability")
+    right = listed["hidden"].list.contains(listed["venue_id"]).fill_null(False).to_numpy()
+    stated = listed["probability"].to_numpy()
+    for part in (slice(None), slice(-len(right) // 20, None)):
+        assert 1 / factor < stated[part].mean() / right[part].mean() < factor
 
 
 def test_no_suggestion_gives_away_another_persons_place(trace, gaps):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from sojourn.infra.records import finding_records
+from sojourn.infra.records import finding_records, gap_ids
 from sojourn.infra.settings import EngineSettings
 from sojourn.infra.simulation import simulate
 from sojourn.infra.trace import build_trace
@@ -45,3 +45,23 @@ def test_snapshots_follow_the_trace_as_it_grows(method):
     assert sizes == sorted(sizes)
     assert 1250 <= sizes[-1] < 1500
     assert first == f"{method}-default"
+
+
+def test_a_venue_has_one_probability_and_it_is_no_higher_than_its_gaps(method):
+    for gap in said(method):
+        venues, unseen = (
+            {v["venue_id"]: v["probability"] for v in gap[name]} for name in ("venues", "unseen")
+        )
+        if method == "paper":
+            assert {*venues.values(), *unseen.values()} <= {None}
+        else:
+            assert all(unseen[venue] == venues[venue] for venue in unseen.keys() & venues.keys())
+            assert [*venues.values()] == sorted(venues.values(), reverse=True)
+            assert max(venues.values(), default=0) <= gap["probability"] + 1e-4
+
+
+def test_the_alerts_are_the_same_however_much_is_emitted(method):
+    trace = build_trace(WORLD.checkins(), WORLD.friendships())
+    batches = Replay(trace, EngineSettings(method=method, top=1)).batches()
+    alerts = pl.concat(gap_ids(batch.findings.pairs) for batch in batches).to_list()
+    assert alerts == [gap["id"] for gap in said(method) if gap["alert"]]

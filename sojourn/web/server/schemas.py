@@ -43,6 +43,7 @@ class Suggestion(BaseModel):
     lon: float
     score: float
     reason: str
+    probability: float | None = Field(description="That the user was there during the gap.")
 
 
 class Prediction(BaseModel):

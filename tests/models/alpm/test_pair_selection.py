@@ -35,8 +35,8 @@ def test_verdicts_equal_algorithm_1_written_as_loops(asked):
     verdicts = fitted(random_town(0)).judge(asked.trajectories, all_pairs(asked), ALERTING)
 
     np.testing.assert_allclose(verdicts.expected_seconds, expected, rtol=1e-6)
-    assert verdicts.alert.tolist() == (np.array(taken) >= expected).tolist()
-    assert verdicts.probability.tolist() == verdicts.alert.tolist()
+    assert verdicts.shortlisted.tolist() == (np.array(taken) >= expected).tolist()
+    assert verdicts.probability.tolist() == verdicts.shortlisted.tolist()
 
 
 def test_taking_exactly_as_long_as_others_is_a_gap():
@@ -45,7 +45,7 @@ def test_taking_exactly_as_long_as_others_is_a_gap():
 
     verdicts = fitted(trace).judge(trace.trajectories, all_pairs(trace), ALERTING)
 
-    assert (verdicts.expected_seconds.tolist(), verdicts.alert.tolist()) == ([600, 600], [True, True])
+    assert (verdicts.expected_seconds.tolist(), verdicts.shortlisted.tolist()) == ([600, 600], [True, True])
 
 
 def test_before_any_refit_a_walking_pace_is_expected():
@@ -54,4 +54,4 @@ def test_before_any_refit_a_walking_pace_is_expected():
     verdicts = Alpm.untrained().judge(trace.trajectories, all_pairs(trace), ALERTING)
 
     assert verdicts.expected_seconds[0] == pytest.approx(3600, rel=0.01)
-    assert not verdicts.alert[0]
+    assert not verdicts.shortlisted[0]

@@ -19,7 +19,7 @@ CLOSE = {letter: (0.1 * index, 0) for index, letter in enumerate("abhsx")}
 
 def listed(predictions):
     return [
-        (one.tolist(), other.tolist())
+        (one.tobytes(), other.tobytes())
         for one, other in zip(*(r.suggestions for r in predictions), strict=True)
     ]
 

@@ -35,15 +35,15 @@ def test_a_nudge_follows_the_numerical_gradient_of_the_ranking_loss():
     for layer in network[3:]:
         layer[:, -1] = 0.3  # so that no unit sits on its kink
     inputs = np.random.default_rng(1).normal(size=(7, len(FLOORS)))
-    right = np.isin(np.arange(7), [1, 6])
+    right = np.arange(7) == 6
     rivals = np.column_stack([np.ones(7, bool), np.arange(7) >= 4])
     lesson = lesson_of(Examples(np.array([0, 3, 7]), inputs, right, rivals), np.arange(2))
 
     def loss(first):
         odds = np.exp(forward(network._replace(first=first), inputs))
         shares = (
-            odds[1, 0] / odds[:3, 0].sum(),
-            odds[6, 0] / odds[3:, 0].sum(),
+            1 / (1 + odds[:3, 0].sum()),  # none of these
+            odds[6, 0] / (1 + odds[3:, 0].sum()),
             odds[6, 1] / odds[4:, 1].sum(),
         )
         return -np.log(shares).sum()

@@ -120,9 +120,9 @@ def test_a_very_late_checkin_is_judged_as_if_it_had_come_in_time(play):
 def test_the_engine_sees_a_bounded_window_of_a_hundred_thousand_checkins(play, monkeypatch):
     windows, step = [], engine.step
 
-    def spy(known, *rest):
+    def spy(known, *rest, **options):
         windows.append(len(known.checkins))
-        return step(known, *rest)
+        return step(known, *rest, **options)
 
     monkeypatch.setattr(engine, "step", spy)
     flood = [("flood", START + 60 * n, f"v{n % 500}") for n in range(100_000)]

@@ -37,9 +37,10 @@ function exposurePart({ withinMile, clues }, actions) {
 
 function rankingEntries(ranking, actions) {
   if (!ranking.length) return [html("li", { class: "note" }, "No venue to suggest.")];
-  return ranking.map(({ venue, score, reason }, rank) =>
+  return ranking.map(({ venue, score, probability, reason }, rank) =>
     entry(text(rank ? "badge predicted" : "badge predicted best", `${rank + 1}`), venueName(venue), reason,
-      meter(score / ranking[0].score, formatScore(score)), () => actions.venue(venue)),
+      meter(score / ranking[0].score, Number.isNaN(probability) ? `score ${formatScore(score)}` : formatShare(probability)),
+      () => actions.venue(venue)),
   );
 }
 

@@ -33,6 +33,7 @@ function readRanking(views, ranking, gap) {
   return rowsOf(ranking, gap).map((row) => ({
     venue: readVenue(views, ranking.venue[row]),
     score: ranking.score[row],
+    probability: ranking.probability[row],
     reason: views.words.reasons[ranking.reason[row]],
   }));
 }
