@@ -57,7 +57,7 @@ def test_the_hidden_venue_is_usually_among_the_first_ten(gaps):
     assert ranks["rank"].is_not_null().mean() > 0.62
 
 
-@pytest.mark.parametrize(("name", "factor"), [("venues", 1.2), ("unseen", 1.6)])
+@pytest.mark.parametrize(("name", "factor"), [("venues", 1.2), ("unseen", 1.5)])
 def test_a_suggestions_probability_is_how_often_it_is_right(gaps, name, factor):
     pairs, predictions = gaps
     truths = pairs.tail(len(pairs) // 2).select("hidden", gap_id="id")
