@@ -9,7 +9,7 @@ from datetime import datetime
 import numpy as np
 
 from benchmarks.harness import print_table
-from sojourn.infra.simulation import simulate
+from sojourn.simulation import simulate
 from tests.services import running_services
 from tests.services.waiting import wait_until
 from tests.sojourn.web.serving import running, serving

@@ -4,7 +4,7 @@ import argparse
 
 from benchmarks.harness import ROOT, measure, peer_python, print_table, ratio, simulated
 from benchmarks.live_setup import backfill, cpu_seconds, deployment, feed, refit_once, stop, wait_for_checkins
-from sojourn.infra.reading import read_checkins
+from sojourn.infra.files import read_checkins
 from tests.services.waiting import wait_until
 
 PEERS = ROOT / "benchmarks" / "peers"

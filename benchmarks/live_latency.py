@@ -12,10 +12,10 @@ from aiokafka import TopicPartition
 
 from benchmarks.harness import print_table, simulated
 from benchmarks.live_setup import NEVER, backfill, deployment, refit_once, stop
+from sojourn.infra.files import read_checkins
 from sojourn.infra.kafka.clients import open_consumer, open_producer
 from sojourn.infra.kafka.topics import DEFAULT_PARTITIONS, Topic
-from sojourn.infra.reading import read_checkins
-from sojourn.streams.live.feed import checkin_values
+from sojourn.streams.feed import checkin_values
 
 TICK_SECONDS = 0.005
 

@@ -5,7 +5,7 @@ import time
 
 from benchmarks.harness import GOWALLA, print_table, simulated
 from benchmarks.live_setup import NEVER, backfill, deployment, feed, refit_once, stop, wait_for_checkins
-from sojourn.infra.reading import read_checkins
+from sojourn.infra.files import read_checkins
 
 HELD_BACK = 1000
 

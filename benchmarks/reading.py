@@ -11,10 +11,10 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import polars as pl
 
 from benchmarks.harness import print_table
-from sojourn.infra.reading import decode_checkins, read_checkins
+from sojourn.infra.core.trace import CHECKIN_SCHEMA
+from sojourn.infra.files import decode_checkins, read_checkins
 from sojourn.infra.records import json_lines
-from sojourn.infra.simulation import simulate
-from sojourn.infra.trace import CHECKIN_SCHEMA
+from sojourn.simulation import simulate
 
 ISO = "%Y-%m-%dT%H:%M:%SZ"
 SNAP = ["user_id", "timestamp", "lat", "lon", "venue_id"]

@@ -13,9 +13,9 @@ import numpy as np
 
 from benchmarks.faults import FAULTS, SESSION_SECONDS, Chaos
 from benchmarks.harness import print_table, simulated
+from sojourn.infra.files import read_checkins
 from sojourn.infra.kafka.topics import Topic
-from sojourn.infra.reading import read_checkins
-from sojourn.streams.live.feed import checkin_values
+from sojourn.streams.feed import checkin_values
 from tests.services import Services
 from tests.services.kafka_cluster import LocalKafkaCluster
 from tests.services.redis_failover import LocalReplicatedCluster

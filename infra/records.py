@@ -5,10 +5,10 @@ import io
 import numpy as np
 import polars as pl
 
-from sojourn.infra.ids import Naming
-from sojourn.models.arrays import Floats, Rows, starts_of
-from sojourn.models.findings import Findings, Homes, Pairs, Ranking, Reason, Verdicts
-from sojourn.models.geo import E7
+from sojourn.infra.core.ids import Naming
+from sojourn.models.core.arrays import Floats, Rows, starts_of
+from sojourn.models.core.findings import Findings, Homes, Pairs, Ranking, Reason, Verdicts
+from sojourn.models.core.geo import E7
 
 REJECTED_SCHEMA = pl.Schema({"reason": pl.String(), "source": pl.String(), "raw": pl.String()})
 

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, Protocol, Self
 
-from sojourn.models.arrays import Bools, Ints
-from sojourn.models.census import Census, Survey
-from sojourn.models.findings import Predictions, Screening
-from sojourn.models.trajectories import Trajectories
+from sojourn.models.core.arrays import Bools, Ints
+from sojourn.models.core.findings import Predictions, Screening
+from sojourn.models.core.interactions import Dataset, Interactions
+from sojourn.models.core.trajectories import Trajectories
 
 
 class Alerting(NamedTuple):
@@ -19,7 +19,7 @@ class Privacy(NamedTuple):
 
     shared: Bools  # by venue: anyone may be told of it
     homes: Bools  # by venue: somebody lives there
-    barred: Bools  # by entry of `Census.visits`: the user has been there, but it is another's home
+    barred: Bools  # by entry of `Interactions.visits`: the user has been there, but it is another's home
 
 
 class Method(Protocol):
@@ -30,11 +30,11 @@ class Method(Protocol):
     """
 
     @property
-    def census(self) -> Census: ...
+    def interactions(self) -> Interactions: ...
 
-    def refit(self, survey: Survey, privacy: Privacy) -> Self:
-        """The model that follows this one, for a survey of everything known now."""
+    def refit(self, dataset: Dataset, privacy: Privacy) -> Self:
+        """The model that follows this one, for a dataset of everything known now."""
 
-    def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening: ...
+    def detect(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening: ...
 
     def predict(self, trajectories: Trajectories, closing: Ints, top: int) -> Predictions: ...

@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, over
 import msgspec
 import polars as pl
 
+from sojourn.infra.core.threads import overlapped
+from sojourn.infra.core.wording import counted
 from sojourn.infra.errors import SojournError
-from sojourn.infra.exports import typed_table
-from sojourn.infra.pandas_frames import from_pandas, is_pandas, to_pandas
-from sojourn.infra.reading import Counts, Loaded, Source, read_trace
+from sojourn.infra.files import Counts, Loaded, Source, read_trace
+from sojourn.infra.files.pandas_frames import from_pandas, is_pandas, to_pandas
+from sojourn.infra.files.writers import typed_table
 from sojourn.infra.records import finding_records, home_records
 from sojourn.infra.settings import DateOrder, EngineSettings, InputSettings, MethodName
-from sojourn.infra.threads import overlapped
-from sojourn.infra.wording import counted
 from sojourn.runs import all_batches
 from sojourn.streams.replay import Batch, Replay
 

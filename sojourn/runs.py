@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.exports import Write, open_writer
-from sojourn.infra.output import create, output_folder
-from sojourn.infra.progress import progress_bar
+from sojourn.infra.core.threads import overlapped
+from sojourn.infra.core.trace import Trace
+from sojourn.infra.files.output_folder import create, output_folder
+from sojourn.infra.files.writers import Write, open_writer
 from sojourn.infra.records import REJECTED_SCHEMA, finding_records, home_records
 from sojourn.infra.settings import EngineSettings, OutputFormat, PageSettings
-from sojourn.infra.threads import overlapped
-from sojourn.infra.trace import Trace
+from sojourn.progress import progress_bar
 from sojourn.streams.engine import examine
 from sojourn.streams.replay import Batch, Replay
 from sojourn.web.report import Report
@@ -80,9 +80,9 @@ def replay_into(
         _write(writers, "rejected", REJECTED_SCHEMA.to_frame() if rejected is None else rejected)
         with create(staging / REPORT) as file:
             file.write(report.render(estimates, model))
-    census = replay.survey.census
-    friendships = len(census.friends.columns) // 2
-    return Run(folder, gaps, alerts, homes, friendships, census.venue_table.scattered_ids())
+    interactions = replay.dataset.interactions
+    friendships = len(interactions.friends.columns) // 2
+    return Run(folder, gaps, alerts, homes, friendships, interactions.venue_table.scattered_ids())
 
 
 def all_batches(replay: Replay) -> Iterator[Batch]:

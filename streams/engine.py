@@ -9,10 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.settings import EngineSettings
-from sojourn.models.arrays import Ints, distinct
-from sojourn.models.findings import NAMED_AMONG, Findings, Pairs, Predictions, Verdicts
+from sojourn.models.core.arrays import Ints, distinct
+from sojourn.models.core.findings import NAMED_AMONG, Findings, Pairs, Predictions, Verdicts
+from sojourn.models.core.trajectories import HOUR, Trajectories, merge
 from sojourn.models.method import Alerting
-from sojourn.models.trajectories import HOUR, Trajectories, merge
 from sojourn.streams.snapshot import Snapshot
 
 
@@ -62,7 +62,7 @@ def examine(
 ) -> Findings:
     """Judge the pairs that these rows close, and predict the venues hidden in the gaps among them."""
     alerting = Alerting(settings.threshold, settings.absence_hours * HOUR, settings.withheld_share)
-    screening = snapshot.model.judge(trajectories, closing, alerting)
+    screening = snapshot.model.detect(trajectories, closing, alerting)
     ranked = np.flatnonzero(screening.shortlisted | settings.all_gaps)
     ranked = ranked[np.lexsort([closing[ranked], trajectories.checkins["time"][closing[ranked]]])]
     predictions = snapshot.model.predict(trajectories, closing[ranked], max(settings.top, NAMED_AMONG))

@@ -3,24 +3,24 @@
 import numpy as np
 
 from sojourn.infra.settings import MethodName
-from sojourn.infra.weights import shipped
-from sojourn.models.census import Survey
-from sojourn.models.findings import Homes
+from sojourn.models.core.findings import Homes
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.trajectories import Trajectories
 from sojourn.models.homes.exposure import Exposure, find_exposure
 from sojourn.models.homes.model import fused_homes
 from sojourn.models.homes.posterior import HomeWeights
 from sojourn.models.homes.surroundings import Surroundings
-from sojourn.models.trajectories import Trajectories
 from sojourn.models.uhli.model import uhli_homes
+from sojourn.weights import shipped
 
 
-def estimate_homes(survey: Survey, method: MethodName) -> Homes:
-    """One home for each user of the survey, in its order."""
-    users = survey.trajectories.users
+def estimate_homes(dataset: Dataset, method: MethodName) -> Homes:
+    """One home for each user of the dataset, in its order."""
+    users = dataset.trajectories.users
     if not len(users):
         nothing = np.empty(0)
         return Homes(users, nothing, nothing, nothing, nothing, np.empty(0, np.int64), users)
-    return fused_homes(survey, shipped(HomeWeights, "homes")) if method == "fused" else uhli_homes(survey)
+    return fused_homes(dataset, shipped(HomeWeights, "homes")) if method == "fused" else uhli_homes(dataset)
 
 
 def expose(trajectories: Trajectories, surroundings: Surroundings, top: int = 5) -> Exposure:

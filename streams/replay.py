@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from sojourn.infra.core.threads import overlapped
+from sojourn.infra.core.trace import Trace
 from sojourn.infra.settings import EngineSettings
-from sojourn.infra.threads import overlapped
-from sojourn.infra.trace import Trace
-from sojourn.models.arrays import Ints, joined
-from sojourn.models.census import take_survey
-from sojourn.models.findings import Findings, Homes
+from sojourn.models.core.arrays import Ints, joined
+from sojourn.models.core.findings import Findings, Homes
+from sojourn.models.core.interactions import build_dataset
 from sojourn.models.fused.feed import follow
 from sojourn.models.fused.model import Fused
 from sojourn.streams.engine import examine
@@ -36,7 +36,7 @@ class Replay:
         self.trace = trace
         self.settings = settings
         self.snapshot = start or first_snapshot(settings.method)
-        self.survey = take_survey(trace.trajectories, trace.friendships)
+        self.dataset = build_dataset(trace.trajectories, trace.friendships)
         self._times = np.ascontiguousarray(trace.trajectories.checkins["time"])
         self._homes_due = 0
 
@@ -72,7 +72,7 @@ class Replay:
     def homes(self) -> tuple[Homes, str]:
         """The homes that the whole trace gives, and the name of that model."""
         method = self.settings.method
-        return estimate_homes(self.survey, method), snapshot_name(method, self.survey)
+        return estimate_homes(self.dataset, method), snapshot_name(method, self.dataset)
 
     def _examine(self, rows: Ints, snapshot: Snapshot) -> Batch:
         trajectories = self.trace.trajectories
@@ -81,11 +81,11 @@ class Replay:
 
     def _refit(self, before: int) -> Snapshot:
         past = self.trace.trajectories.keep(np.flatnonzero(self._times < before))
-        survey = take_survey(past, self.trace.friendships)
+        dataset = build_dataset(past, self.trace.friendships)
         if len(past.checkins) >= self._homes_due:
-            self._homes = estimate_homes(survey, self.settings.method)
+            self._homes = estimate_homes(dataset, self.settings.method)
             self._homes_due = 2 * len(past.checkins)
-        return refit(self.snapshot, survey, self._homes)
+        return refit(self.snapshot, dataset, self._homes)
 
 
 def _gathered(batches: Iterator[Batch], least: int) -> Iterator[Batch]:

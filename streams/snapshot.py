@@ -5,15 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.settings import MethodName
-from sojourn.infra.weights import shipped, weights_digest
 from sojourn.models.alpm.model import Alpm
-from sojourn.models.arrays import Keys
-from sojourn.models.census import Survey
-from sojourn.models.findings import Homes
+from sojourn.models.core.arrays import Keys
+from sojourn.models.core.findings import Homes
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.keys import mix
+from sojourn.models.core.privacy import protect
 from sojourn.models.fused.model import Fused, Weights
-from sojourn.models.keys import mix
 from sojourn.models.method import Method
-from sojourn.models.privacy import protect
+from sojourn.weights import shipped, weights_digest
 
 
 class Snapshot(NamedTuple):
@@ -28,14 +28,14 @@ def first_snapshot(method: MethodName) -> Snapshot:
     return Snapshot(f"{method}-default", method, model)
 
 
-def refit(previous: Snapshot, survey: Survey, homes: Homes) -> Snapshot:
+def refit(previous: Snapshot, dataset: Dataset, homes: Homes) -> Snapshot:
     """`homes` are the latest estimates; their venues are kept out of other users' predictions."""
-    model = previous.model.refit(survey, protect(survey.census, homes))
-    return Snapshot(snapshot_name(previous.method, survey), previous.method, model)
+    model = previous.model.refit(dataset, protect(dataset.interactions, homes))
+    return Snapshot(snapshot_name(previous.method, dataset), previous.method, model)
 
 
-def snapshot_name(method: MethodName, survey: Survey) -> str:
-    venues = survey.census.venues
+def snapshot_name(method: MethodName, dataset: Dataset) -> str:
+    venues = dataset.interactions.venues
     digests: Keys = mix(mix(venues["venue"], venues["first_time"]), venues["checkins"])
     digest = int(np.bitwise_xor.reduce(digests)) ^ (weights_digest() if method == "fused" else 0)
-    return f"{method}-{len(survey.venue_of)}-{digest >> 32:08x}"
+    return f"{method}-{len(dataset.venue_of)}-{digest >> 32:08x}"

@@ -2,7 +2,7 @@
 
 import json
 
-from sojourn.infra.reading import read_checkins
+from sojourn.infra.files import read_checkins
 from sojourn.infra.settings import InputSettings
 
 HEADER = "user_id,timestamp,lat,lon,venue_id"

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sojourn.models.geo import haversine_km
-from tests.traces import survey_of, trace_of
+from sojourn.models.core.geo import haversine_km
+from tests.traces import dataset_of, trace_of
 
 MONDAY = 1_704_067_200  # 2024-01-01T00:00Z
 LISBON, OSLO = (38.72, -9.14), (59.91, 10.75)
@@ -63,8 +63,8 @@ def town(city=LISBON, days=range(120), **habits):
     return rows
 
 
-def surveyed(rows, friends=()):
-    """The survey of these rows, and each user's number in it."""
+def dataset_with_users(rows, friends=()):
+    """The dataset of these rows, and each user's number in it."""
     trace = trace_of(rows, friends)
     names = trace.users.of(trace.trajectories.users)
-    return survey_of(trace), {name: number for number, name in enumerate(names)}
+    return dataset_of(trace), {name: number for number, name in enumerate(names)}

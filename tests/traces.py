@@ -6,8 +6,8 @@ from pathlib import Path
 import polars as pl
 import pytest
 
-from sojourn.infra.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA, build_trace
-from sojourn.models.census import take_survey
+from sojourn.infra.core.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA, build_trace
+from sojourn.models.core.interactions import build_dataset
 
 SHARED = Path(__file__).parents[2] / "shared"
 
@@ -33,5 +33,5 @@ def trace_of(rows, friends=()):
     )
 
 
-def survey_of(trace):
-    return take_survey(trace.trajectories, trace.friendships)
+def dataset_of(trace):
+    return build_dataset(trace.trajectories, trace.friendships)

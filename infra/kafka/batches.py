@@ -9,13 +9,13 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from sojourn.infra.core.ids import keys_of
+from sojourn.infra.core.partitioning import partition_of
+from sojourn.infra.core.trace import pack
 from sojourn.infra.errors import SojournError
-from sojourn.infra.ids import keys_of
 from sojourn.infra.kafka.clients import BATCH_BYTES
-from sojourn.infra.partitioning import partition_of
-from sojourn.infra.trace import pack
-from sojourn.models.arrays import Bools, Ints, Keys, Rows
-from sojourn.models.trajectories import CHECKIN
+from sojourn.models.core.arrays import Bools, Ints, Keys, Rows
+from sojourn.models.core.trajectories import CHECKIN
 
 FORMAT = 1
 # History, for which no gap is emitted, has this header on the input topic and this key on this one.

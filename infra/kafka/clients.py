@@ -13,10 +13,10 @@ from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
 from aiokafka.protocol.metadata import MetadataRequest
 
+from sojourn.infra.core.ids import keys_of
+from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.errors import Unreachable
-from sojourn.infra.ids import keys_of
 from sojourn.infra.kafka.logins import NoToken, login_options, token_provider
-from sojourn.infra.partitioning import partition_of
 from sojourn.infra.settings import ServiceSettings
 
 TIMEOUT_SECONDS = 10

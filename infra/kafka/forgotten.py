@@ -10,7 +10,7 @@ from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.marks import Mark, MarkTracker
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import Topic
-from sojourn.models.arrays import Bools, Ints, Keys
+from sojourn.models.core.arrays import Bools, Ints, Keys
 
 log = logging.getLogger(__name__)
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, TypeVar
 import msgspec
 import numpy as np
 
-from sojourn.infra.ids import keys_of
+from sojourn.infra.core.ids import keys_of
 from sojourn.infra.kafka.forgotten import Forgotten
 
 Record = TypeVar("Record")

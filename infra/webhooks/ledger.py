@@ -2,8 +2,8 @@
 
 from enum import Enum, auto
 
-from sojourn.infra.ids import key_of
-from sojourn.infra.store.connection import Store, reaching_redis
+from sojourn.infra.core.ids import key_of
+from sojourn.infra.redis.connection import Store, reaching_redis
 
 _GAPS_PER_USER = 256
 _KEEP_SECONDS = 7 * 24 * 3600

@@ -5,21 +5,21 @@ Departure: the mean distance to the two ends can be zero, so it is taken as at l
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, inner
-from sojourn.models.census import Census
+from sojourn.models.core.arrays import Floats, inner
+from sojourn.models.core.interactions import Interactions
 
 _LEAST_KM = 0.01
 
 
-def venue_entropy(census: Census) -> Floats:
+def venue_entropy(interactions: Interactions) -> Floats:
     """The entropy, in bits, of each venue's check-ins over its visitors."""
-    visits, checkins = census.visits, census.venues["checkins"]
+    visits, checkins = interactions.visits, interactions.venues["checkins"]
     # H = log N - sum(n log n) / N, to which a single visit adds nothing.
     repeated = np.flatnonzero(visits.values > 1)
     counts = visits.values[repeated].astype(np.float64)
     loyalty = np.bincount(visits.columns[repeated], counts * np.log2(counts), len(checkins))
     entropy = np.log2(checkins) - loyalty / checkins
-    return np.where(census.venues["visitors"] > 1, entropy, 0).astype(np.float32)
+    return np.where(interactions.venues["visitors"] > 1, entropy, 0).astype(np.float32)
 
 
 @inner

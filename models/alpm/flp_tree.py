@@ -13,11 +13,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Sparse, inner, kernel, starts_of
-from sojourn.models.census import Survey
-from sojourn.models.keys import ABSENT
-from sojourn.models.tally import Tally, add, clear
-from sojourn.models.trajectories import HISTORY
+from sojourn.models.core.accumulators import Tally, add, clear
+from sojourn.models.core.arrays import Floats, Ints, Sparse, inner, kernel, starts_of
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import HISTORY
 
 SUPPORT = 0.2
 _ROOT = 0
@@ -49,12 +49,12 @@ class FlpTree(NamedTuple):
         return cls(venue, parent, child, sibling, matches, size, support, Tally.blank(venues))
 
 
-def recent_paths(survey: Survey) -> Paths:
-    ends = survey.trajectories.starts[1:]
-    sizes = np.minimum(np.diff(survey.trajectories.starts), HISTORY) + 1
+def recent_paths(dataset: Dataset) -> Paths:
+    ends = dataset.trajectories.starts[1:]
+    sizes = np.minimum(np.diff(dataset.trajectories.starts), HISTORY) + 1
     starts = starts_of(sizes)
     rows = np.arange(starts[-1]) + np.repeat(ends + 1 - starts[1:], sizes)
-    venues = survey.venue_of.take(rows, mode="clip")
+    venues = dataset.venue_of.take(rows, mode="clip")
     venues[starts[1:] - 1] = ABSENT
     return Paths(starts, venues)
 

@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.alpm.hmm import Hmm, Trellis, baum_welch, normalise, viterbi
-from sojourn.models.arrays import Floats, Ints, inner
-from sojourn.models.keys import ABSENT
-from sojourn.models.tally import Tally, add, clear, offer
+from sojourn.models.core.accumulators import Tally, add, clear, offer
+from sojourn.models.core.arrays import Floats, Ints, inner
+from sojourn.models.core.keys import ABSENT
 
 STATES = 16
 OBSERVED = 10

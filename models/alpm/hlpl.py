@@ -8,11 +8,11 @@ close enough for that to make no difference.
 import math
 
 from sojourn.models.alpm.proximal import CROWD, RADIUS_KM
-from sojourn.models.arrays import Row, Rows, inner
-from sojourn.models.findings import Reason
-from sojourn.models.geo import E7, east_scale, flat_km
-from sojourn.models.grid import CORNERS, Grid, cell_span
-from sojourn.models.tally import Tally, note
+from sojourn.models.core.accumulators import Tally, note
+from sojourn.models.core.arrays import Row, Rows, inner
+from sojourn.models.core.findings import Reason
+from sojourn.models.core.geo import E7, east_scale, flat_km
+from sojourn.models.core.grid import CORNERS, Grid, cell_span
 
 HALF_WIDTH_KM = 0.25
 LONGEST_KM = 50.0

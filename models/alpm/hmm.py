@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, inner, kernel
+from sojourn.models.core.arrays import Floats, Ints, inner, kernel
 
 
 class Hmm(NamedTuple):

@@ -11,9 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Rows, Sparse, inner, kernel, starts_of, transpose
-from sojourn.models.census import Census
-from sojourn.models.tally import offer
+from sojourn.models.core.accumulators import offer
+from sojourn.models.core.arrays import Floats, Ints, Rows, Sparse, inner, kernel, starts_of, transpose
+from sojourn.models.core.interactions import Interactions
 
 NEIGHBOURS = 20
 _OVERLAP = np.dtype([("product", "<f4"), ("venues", "<f4"), ("norm", "<f4"), ("breadth", "<f4")])
@@ -27,16 +27,18 @@ class _Meetings(NamedTuple):
     passed: Ints  # by venue: how many of its visitors have had their turn
 
 
-def similar_users(census: Census, crowd: int = 64, count: int = NEIGHBOURS) -> Sparse:
+def similar_users(interactions: Interactions, crowd: int = 64, count: int = NEIGHBOURS) -> Sparse:
     """User by user: each one's `count` nearest neighbours, best first, with their JaCos."""
-    visits = census.visits
+    visits = interactions.visits
     users = len(visits.starts) - 1
     overlaps = np.zeros(users, _OVERLAP)
     overlaps["norm"] = np.sqrt(np.add.reduceat(visits.values**2, visits.starts[:-1]))
     overlaps["breadth"] = np.diff(visits.starts)
-    meetings = _Meetings(overlaps, np.empty(users + 1, np.int32), np.zeros(len(census.venues), np.int32))
+    meetings = _Meetings(
+        overlaps, np.empty(users + 1, np.int32), np.zeros(len(interactions.venues), np.int32)
+    )
     neighbours, scores = np.zeros((users, count), np.int32), np.zeros((users, count), np.float32)
-    _search(visits, transpose(visits, len(census.venues)), crowd, meetings, neighbours, scores)
+    _search(visits, transpose(visits, len(interactions.venues)), crowd, meetings, neighbours, scores)
     found = scores > 0
     return Sparse(starts_of(found.sum(axis=1)), neighbours[found], scores[found])
 

@@ -11,13 +11,13 @@ from sojourn.models.alpm.pair_selection import Moves, expected_seconds, fit_move
 from sojourn.models.alpm.prediction import predict
 from sojourn.models.alpm.proximal import index_venues
 from sojourn.models.alpm.recipes import ALPM, Recipe
-from sojourn.models.arrays import Floats, Ints, Sparse
-from sojourn.models.census import Census, Survey, no_friendships, take_survey
-from sojourn.models.findings import Predictions, Screening
-from sojourn.models.grid import Grid
+from sojourn.models.core.arrays import Floats, Ints, Sparse
+from sojourn.models.core.findings import Predictions, Screening
+from sojourn.models.core.grid import Grid
+from sojourn.models.core.interactions import Dataset, Interactions, build_dataset, no_friendships
+from sojourn.models.core.privacy import protect
+from sojourn.models.core.trajectories import Trajectories, no_trajectories
 from sojourn.models.method import Alerting, Privacy
-from sojourn.models.privacy import protect
-from sojourn.models.trajectories import Trajectories, no_trajectories
 
 # JaCos is exact unless a venue has more visitors than this.
 _CROWD = 1024
@@ -27,7 +27,7 @@ class Alpm(NamedTuple):
     """The fit does not depend on the recipe, so one fit serves every variant."""
 
     recipe: Recipe
-    census: Census
+    interactions: Interactions
     privacy: Privacy
     moves: Moves
     neighbours: Sparse
@@ -38,31 +38,31 @@ class Alpm(NamedTuple):
 
     @classmethod
     def untrained(cls, recipe: Recipe = ALPM) -> "Alpm":
-        nobody = take_survey(no_trajectories(), no_friendships())
-        return cls.fit(nobody, protect(nobody.census), recipe)
+        nobody = build_dataset(no_trajectories(), no_friendships())
+        return cls.fit(nobody, protect(nobody.interactions), recipe)
 
     @classmethod
-    def fit(cls, survey: Survey, privacy: Privacy, recipe: Recipe) -> "Alpm":
-        census, paths = survey.census, recent_paths(survey)
+    def fit(cls, dataset: Dataset, privacy: Privacy, recipe: Recipe) -> "Alpm":
+        interactions, paths = dataset.interactions, recent_paths(dataset)
         return cls(
             recipe,
-            census,
+            interactions,
             privacy,
-            fit_moves(survey),
-            similar_users(census, _CROWD),
+            fit_moves(dataset),
+            similar_users(interactions, _CROWD),
             paths,
-            mine_rules(paths, len(census.venues)),
-            index_venues(census.venues),
-            venue_entropy(census),
+            mine_rules(paths, len(interactions.venues)),
+            index_venues(interactions.venues),
+            venue_entropy(interactions),
         )
 
-    def refit(self, survey: Survey, privacy: Privacy) -> "Alpm":
-        return self.fit(survey, privacy, self.recipe)
+    def refit(self, dataset: Dataset, privacy: Privacy) -> "Alpm":
+        return self.fit(dataset, privacy, self.recipe)
 
-    def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening:
+    def detect(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening:
         """Algorithm 1 says yes or no, so `alerting` plays no part."""
         times = trajectories.checkins["time"]
-        expected = expected_seconds(self.moves, self.census, trajectories, closing)
+        expected = expected_seconds(self.moves, self.interactions, trajectories, closing)
         flagged = times[closing] - times[closing - 1] >= expected
         return Screening(flagged.astype(np.float64), expected, flagged, np.zeros(len(closing)))
 

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Keys, Rows, bisect, inner, kernel, starts_of
-from sojourn.models.census import Census, Survey
-from sojourn.models.geo import km_between
-from sojourn.models.keys import ABSENT, find
-from sojourn.models.trajectories import HOUR, Trajectories
-from sojourn.models.venues import find_venue
+from sojourn.models.core.arrays import Floats, Ints, Keys, Rows, bisect, inner, kernel, starts_of
+from sojourn.models.core.geo import km_between
+from sojourn.models.core.interactions import Dataset, Interactions
+from sojourn.models.core.keys import ABSENT, find
+from sojourn.models.core.trajectories import HOUR, Trajectories
+from sojourn.models.core.venues import find_venue
 
 _WALKING_KM_PER_SECOND = 5 / HOUR
 _SPEED_SAMPLE = 50_000
@@ -33,10 +33,10 @@ class Moves(NamedTuple):
     km_per_second: float
 
 
-def fit_moves(survey: Survey) -> Moves:
+def fit_moves(dataset: Dataset) -> Moves:
     """Sort the moves by origin, destination and user, in two counting passes."""
-    trajectories, venue_of = survey.trajectories, survey.venue_of
-    checkins = survey.census.venues["checkins"]
+    trajectories, venue_of = dataset.trajectories, dataset.venue_of
+    checkins = dataset.interactions.venues["checkins"]
     firsts, lasts = venue_of[trajectories.starts[:-1]], venue_of[trajectories.starts[1:] - 1]
     into = starts_of(checkins - np.bincount(firsts, minlength=len(checkins)))
     out_of = starts_of(checkins - np.bincount(lasts, minlength=len(checkins)))
@@ -50,12 +50,14 @@ def fit_moves(survey: Survey) -> Moves:
     return moves
 
 
-def expected_seconds(moves: Moves, census: Census, trajectories: Trajectories, closing: Ints) -> Floats:
+def expected_seconds(
+    moves: Moves, interactions: Interactions, trajectories: Trajectories, closing: Ints
+) -> Floats:
     """T_max for the pairs that these rows close."""
     opened, closed = trajectories.checkins.take(closing - 1), trajectories.checkins.take(closing)
     users = trajectories.users[trajectories.users_of(closing)]
     by_others = np.zeros(len(closing))
-    _mean_of_others(moves, census, users, opened, closed, by_others)
+    _mean_of_others(moves, interactions, users, opened, closed, by_others)
     longer: Floats = np.maximum(km_between(opened, closed) / moves.km_per_second, by_others)
     return longer
 
@@ -69,18 +71,18 @@ def first_move(moves: Moves, origin: int, destination: int, user: int) -> int:
 
 @kernel
 def _mean_of_others(
-    moves: Moves, census: Census, users: Keys, opened: Rows, closed: Rows, means: Floats
+    moves: Moves, interactions: Interactions, users: Keys, opened: Rows, closed: Rows, means: Floats
 ) -> None:
     for pair in range(len(users)):
-        origin = find_venue(census.venue_table, census.venues, opened[pair])
-        destination = find_venue(census.venue_table, census.venues, closed[pair])
+        origin = find_venue(interactions.venue_table, interactions.venues, opened[pair])
+        destination = find_venue(interactions.venue_table, interactions.venues, closed[pair])
         if origin == ABSENT or destination == ABSENT:
             continue
         begin = first_move(moves, origin, destination, 0)
         if begin == moves.starts[origin + 1] or moves.keys[begin] >> 32 != destination:
             continue
         end = first_move(moves, origin, destination + 1, 0)
-        user = find(census.user_table, users[pair])
+        user = find(interactions.user_table, users[pair])
         own_begin = first_move(moves, origin, destination, user)
         own_end = first_move(moves, origin, destination, user + 1)
         others = (end - begin) - (own_end - own_begin)

@@ -18,16 +18,16 @@ from sojourn.models.alpm.hlpl import propose_corridor
 from sojourn.models.alpm.jacos import NEIGHBOURS
 from sojourn.models.alpm.proximal import propose_proximal
 from sojourn.models.alpm.rankers import Ranker, bayesian_inference, collaborative_filtering
-from sojourn.models.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
-from sojourn.models.findings import Predictions, Ranking, Reason
-from sojourn.models.geo import east_scale, flat_km
-from sojourn.models.keys import ABSENT, find_all
-from sojourn.models.tally import Tally, add, clear, label_of, note, offer
-from sojourn.models.trajectories import CHECKIN, HISTORY, Trajectories
+from sojourn.models.core.accumulators import Tally, add, clear, label_of, note, offer
+from sojourn.models.core.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
+from sojourn.models.core.findings import Predictions, Ranking, Reason
+from sojourn.models.core.geo import east_scale, flat_km
+from sojourn.models.core.keys import ABSENT, find_all
+from sojourn.models.core.trajectories import CHECKIN, HISTORY, Trajectories
 
 if TYPE_CHECKING:
     from sojourn.models.alpm.model import Alpm
-from sojourn.models.venues import find_venue
+from sojourn.models.core.venues import find_venue
 
 _OVERALL, _UNSEEN = 0, 1
 _ALLOWED, _BARRED = 0, 1
@@ -36,7 +36,7 @@ _ALLOWED, _BARRED = 0, 1
 class _Gaps(NamedTuple):
     """Gaps by user. Those of `users[u]` are `order[starts[u]:starts[u + 1]]`."""
 
-    users: Ints  # numbered as in the census
+    users: Ints  # numbered as in the interactions
     first_rows: Ints  # by user: where their trajectory begins
     starts: Ints
     order: Ints
@@ -49,7 +49,7 @@ class _Desk(NamedTuple):
 
     paths: Ints  # the neighbours' paths, then the user's own
     tree: FlpTree  # of the neighbours' paths
-    standing: Tally  # labels the user's venues in the census
+    standing: Tally  # labels the user's venues in the interactions
     votes: Tally
     visits: Tally  # the user's, in the check-ins that lead up to the gap
     consequents: Tally
@@ -80,13 +80,15 @@ class _Desk(NamedTuple):
 def predict(model: "Alpm", trajectories: Trajectories, closing: Ints, top: int) -> Predictions:
     order = np.argsort(closing)
     present, starts = np.unique(trajectories.users_of(closing[order]), return_index=True)
-    users = find_all(model.census.user_table, trajectories.users[present])
-    votes = collaborative_filtering(model.census, model.neighbours, users, model.recipe.ranker)
+    users = find_all(model.interactions.user_table, trajectories.users[present])
+    votes = collaborative_filtering(model.interactions, model.neighbours, users, model.recipe.ranker)
     gaps = _Gaps(
         users, trajectories.starts[present], np.append(starts, len(order)), order, closing + 1, votes
     )
     predictions = Predictions(Ranking.blank(len(closing), top), Ranking.blank(len(closing), top))
-    _predict(model, trajectories.checkins, gaps, _Desk.blank(len(model.census.venues), top), predictions)
+    _predict(
+        model, trajectories.checkins, gaps, _Desk.blank(len(model.interactions.venues), top), predictions
+    )
     return predictions
 
 
@@ -108,8 +110,8 @@ def _predict(model: "Alpm", checkins: Rows, gaps: _Gaps, desk: _Desk, prediction
             _lay_out_history(model, history, paths[borrowed:], desk.visits)
             _propose(model, history, paths, desk)
             _rank(model, history[-2], history[-1], paths[-2], desk)
-            _publish(model.census.venues, desk, _OVERALL, predictions.venues, gap)
-            _publish(model.census.venues, desk, _UNSEEN, predictions.unseen, gap)
+            _publish(model.interactions.venues, desk, _OVERALL, predictions.venues, gap)
+            _publish(model.interactions.venues, desk, _UNSEEN, predictions.unseen, gap)
 
 
 @inner
@@ -128,7 +130,7 @@ def _lay_out_neighbours(model: "Alpm", user: int, paths: Ints) -> int:
 def _lay_out_history(model: "Alpm", history: Rows, path: Ints, visits: Tally) -> None:
     clear(visits)
     for step in range(len(history)):
-        path[step] = find_venue(model.census.venue_table, model.census.venues, history[step])
+        path[step] = find_venue(model.interactions.venue_table, model.interactions.venues, history[step])
         if path[step] != ABSENT:
             add(visits, path[step], 1.0)
 
@@ -137,14 +139,14 @@ def _lay_out_history(model: "Alpm", history: Rows, path: Ints, visits: Tally) ->
 def _note_standing(model: "Alpm", user: int, standing: Tally) -> None:
     clear(standing)
     if user != ABSENT:
-        visits = model.census.visits
+        visits = model.interactions.visits
         for entry in range(visits.starts[user], visits.starts[user + 1]):
             note(standing, visits.columns[entry], _BARRED if model.privacy.barred[entry] else _ALLOWED)
 
 
 @inner
 def _propose(model: "Alpm", history: Rows, paths: Ints, desk: _Desk) -> None:
-    recipe, venues, candidates = model.recipe, model.census.venues, desk.candidates
+    recipe, venues, candidates = model.recipe, model.interactions.venues, desk.candidates
     clear(candidates)
     if recipe.decoded:
         states = decode(desk.decoder, paths, len(history))
@@ -176,7 +178,7 @@ def _propose_associated(rules: Sparse, start: int, desk: _Desk) -> None:
 
 @inner
 def _rank(model: "Alpm", opened: Row, closed: Row, start: int, desk: _Desk) -> None:
-    ranker, venues = model.recipe.ranker, model.census.venues
+    ranker, venues = model.recipe.ranker, model.interactions.venues
     opened_scale, closed_scale = east_scale(opened), east_scale(closed)
     desk.scores[:] = -1
     for found, venue in enumerate(desk.candidates.venues[: desk.candidates.size[0]]):

@@ -5,11 +5,11 @@ Departure: only the `CROWD` most visited venues of each 4 km cell are looked at.
 
 import numpy as np
 
-from sojourn.models.arrays import Row, Rows, inner
-from sojourn.models.findings import Reason
-from sojourn.models.geo import east_scale, flat_km
-from sojourn.models.grid import CORNERS, Grid, build_grid, cell_span
-from sojourn.models.tally import Tally, note
+from sojourn.models.core.accumulators import Tally, note
+from sojourn.models.core.arrays import Row, Rows, inner
+from sojourn.models.core.findings import Reason
+from sojourn.models.core.geo import east_scale, flat_km
+from sojourn.models.core.grid import CORNERS, Grid, build_grid, cell_span
 
 RADIUS_KM = 2.0
 CROWD = 2048

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from sojourn.models.alpm.pair_selection import Moves, first_move
-from sojourn.models.arrays import Floats, Ints, Sparse, inner, starts_of
-from sojourn.models.census import Census
-from sojourn.models.keys import ABSENT
+from sojourn.models.core.arrays import Floats, Ints, Sparse, inner, starts_of
+from sojourn.models.core.interactions import Interactions
+from sojourn.models.core.keys import ABSENT
 
 SIGMA = 0.9
 _FRIENDS = 100
@@ -38,14 +38,16 @@ def bayesian_inference(moves: Moves, start: int, venue: int) -> float:
     return float(made / max(moves.starts[start + 1] - moves.starts[start], 1))
 
 
-def collaborative_filtering(census: Census, neighbours: Sparse, users: Ints, ranker: int) -> Sparse:
+def collaborative_filtering(
+    interactions: Interactions, neighbours: Sparse, users: Ints, ranker: int
+) -> Sparse:
     """Equation 17, with a row of venues for each of these users. Other rankers get empty rows."""
     if ranker not in (Ranker.USER_FILTERING, Ranker.FRIEND_FILTERING):
         return Sparse(np.zeros(len(users) + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
-    visits = _matrix(census.visits, len(census.venues))
-    visited, friends = visits.sign(), _matrix(census.friends, len(census.user_table.keys))
+    visits = _matrix(interactions.visits, len(interactions.venues))
+    visited, friends = visits.sign(), _matrix(interactions.friends, len(interactions.user_table.keys))
 
-    circles = [_circle(census, neighbours, user, ranker) for user in users]
+    circles = [_circle(interactions, neighbours, user, ranker) for user in users]
     others, sizes = np.concatenate([neighbours.columns[:0], *circles]), np.array([*map(len, circles)], int)
     row = np.repeat(np.arange(len(users)), sizes)
     if ranker == Ranker.USER_FILTERING:
@@ -61,10 +63,12 @@ def collaborative_filtering(census: Census, neighbours: Sparse, users: Ints, ran
     )
 
 
-def _circle(census: Census, neighbours: Sparse, user: int, ranker: int) -> Ints:
+def _circle(interactions: Interactions, neighbours: Sparse, user: int, ranker: int) -> Ints:
     if user == ABSENT:
         return neighbours.columns[:0]
-    friends = census.friends.columns[census.friends.starts[user] : census.friends.starts[user + 1]]
+    friends = interactions.friends.columns[
+        interactions.friends.starts[user] : interactions.friends.starts[user + 1]
+    ]
     if ranker == Ranker.FRIEND_FILTERING and len(friends):
         return friends[:_FRIENDS]
     return neighbours.columns[neighbours.starts[user] : neighbours.starts[user + 1]]

@@ -9,13 +9,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Row, Rows, group, inner, kernel, spread
-from sojourn.models.census import Survey
-from sojourn.models.findings import Screening
-from sojourn.models.grid import cell_keys
-from sojourn.models.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.core.arrays import Bools, Floats, Ints, Row, Rows, group, inner, kernel, spread
+from sojourn.models.core.findings import Screening
+from sojourn.models.core.grid import cell_keys
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.core.trajectories import DAY, HOUR, WEEK
 from sojourn.models.method import Alerting
-from sojourn.models.trajectories import DAY, HOUR, WEEK
 
 ALERT_SHARE = 0.1
 SHORTLIST_SHARE = 0.18
@@ -58,15 +58,15 @@ class Samples(NamedTuple):
         return cls.of(number(np.empty(0, np.uint64))[0], np.zeros(1, np.int64), scores[None])
 
 
-def resample(previous: Samples, survey: Survey, closing: Ints, score: Callable[[Ints], Rows]) -> Samples:
+def resample(previous: Samples, dataset: Dataset, closing: Ints, score: Callable[[Ints], Rows]) -> Samples:
     """Sample the pairs that these rows close. A region with little news keeps the sample that it has."""
-    cells, cell_of = number(cell_keys(survey.census.venues, _REGION_KM))
-    pair_cells = cell_of[survey.venue_of[closing]]
+    cells, cell_of = number(cell_keys(dataset.interactions.venues, _REGION_KM))
+    pair_cells = cell_of[dataset.venue_of[closing]]
     regions, _ = number(cells.keys[np.bincount(pair_cells, minlength=len(cells.keys)) >= _LEAST_PAIRS])
     rows = len(regions.keys) + 1
     region_of = find_all(regions, cells.keys) % rows
     starts, by_region = group(region_of[pair_cells], rows)
-    checkins = np.bincount(region_of[cell_of], survey.census.venues["checkins"], rows).astype(np.int64)
+    checkins = np.bincount(region_of[cell_of], dataset.interactions.venues["checkins"], rows).astype(np.int64)
 
     before = np.append(find_all(previous.regions, regions.keys), ABSENT)
     scores, sampled_at = previous.scores[before], previous.checkins[before]
@@ -74,7 +74,7 @@ def resample(previous: Samples, survey: Survey, closing: Ints, score: Callable[[
     due[:-1] |= before[:-1] == ABSENT
     for region in np.flatnonzero(due & (np.diff(starts) >= _LEAST_PAIRS)):
         pairs = closing[by_region[starts[region] : starts[region + 1]]]
-        recent = pairs.compress(_are_recent(survey.trajectories.checkins["time"][pairs]))
+        recent = pairs.compress(_are_recent(dataset.trajectories.checkins["time"][pairs]))
         scores[region] = spread(score(spread(recent, min(len(recent), SAMPLE))), SAMPLE)
         sampled_at[region] = checkins[region]
     return Samples.of(regions, sampled_at, scores)

@@ -1,6 +1,9 @@
 """Gather the candidates of one gap, and work out every signal for each."""
 
-from sojourn.models.arrays import Rows, f32, i64, inner
+from sojourn.models.core.accumulators import choose
+from sojourn.models.core.arrays import Rows, f32, i64, inner
+from sojourn.models.core.trajectories import DAY, HOUR, local_time
+from sojourn.models.core.venues import find_venue
 from sojourn.models.fused.clock import DAWN, Window, window_of
 from sojourn.models.fused.crowd import Crowd
 from sojourn.models.fused.distances import add_distances
@@ -8,9 +11,6 @@ from sojourn.models.fused.habits import Diary, add_habits
 from sojourn.models.fused.hearsay import add_traits, admit_others
 from sojourn.models.fused.pool import CATEGORY_BINS, Pool, empty, end_columns
 from sojourn.models.fused.signals import Signal
-from sojourn.models.tally import choose
-from sojourn.models.trajectories import DAY, HOUR, local_time
-from sojourn.models.venues import find_venue
 
 
 @inner
@@ -22,10 +22,10 @@ def gather(pool: Pool, diary: Diary, crowd: Crowd, user: int, history: Rows) -> 
     own = i64(pool.size[0])
     for column in range(own):
         candidate = pool.candidates[column]
-        candidate.number = find_venue(crowd.census.venue_table, crowd.census.venues, candidate)
+        candidate.number = find_venue(crowd.interactions.venue_table, crowd.interactions.venues, candidate)
     anchors = choose(pool.anchors, pool.signals[Signal.VISITS_THIS_MONTH, :own], f32(0))
     admit_others(pool, crowd, user, history, anchors)
-    add_traits(pool, crowd.census.venues, crowd.traits, window)
+    add_traits(pool, crowd.interactions.venues, crowd.traits, window)
     add_distances(pool, history[-2], own, anchors)
     _add_kinds(pool, history)
     _add_context(pool, history, window, own)

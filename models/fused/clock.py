@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Row, f32, inner
-from sojourn.models.trajectories import DAY, HOUR, WEEK, local_time
+from sojourn.models.core.arrays import Row, f32, inner
+from sojourn.models.core.trajectories import DAY, HOUR, WEEK, local_time
 
 DAWN = 4 * HOUR  # when a day begins
 # Check-ins about this close together belong to one outing.

@@ -2,17 +2,17 @@
 
 import numpy as np
 
-from sojourn.models.arrays import Sparse, owners, starts_of
-from sojourn.models.census import Survey
-from sojourn.models.trajectories import HOUR, TIME_BITS
+from sojourn.models.core.arrays import Sparse, owners, starts_of
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.trajectories import HOUR, TIME_BITS
 
 _COMPANIONS = 10
 
 
-def find_companions(survey: Survey) -> Sparse:
+def find_companions(dataset: Dataset) -> Sparse:
     """User by user: friends and those met most often, with the share of their check-ins spent together."""
-    trajectories, friends = survey.trajectories, survey.census.friends
-    moments = survey.venue_of.astype(np.int64) << TIME_BITS | trajectories.checkins["time"]
+    trajectories, friends = dataset.trajectories, dataset.interactions.friends
+    moments = dataset.venue_of.astype(np.int64) << TIME_BITS | trajectories.checkins["time"]
     order = np.argsort(moments)
     moments, users = moments[order], owners(trajectories.starts)[order].astype(np.int64)
     links = [owners(friends.starts).astype(np.int64) << 32 | friends.columns]

@@ -7,14 +7,14 @@ import numpy as np
 
 from sojourn.models.alpm.jacos import similar_users
 from sojourn.models.alpm.pair_selection import Moves, fit_moves
-from sojourn.models.arrays import Ints, Rows, Sparse, bisect, inner, owners
-from sojourn.models.census import Census, Survey
+from sojourn.models.core.arrays import Ints, Rows, Sparse, bisect, inner, owners
+from sojourn.models.core.grid import Grid, build_grid
+from sojourn.models.core.interactions import Dataset, Interactions
+from sojourn.models.core.keys import ABSENT
 from sojourn.models.fused.company import find_companions
 from sojourn.models.fused.feed import Feed, abridged
 from sojourn.models.fused.links import liked_venues, link_venues, recommend
 from sojourn.models.fused.traits import describe_venues, log_byte
-from sojourn.models.grid import Grid, build_grid
-from sojourn.models.keys import ABSENT
 from sojourn.models.method import Privacy
 
 NEVER, PUBLISHED, BARRED = 0, 1, 2
@@ -23,7 +23,7 @@ NEVER, PUBLISHED, BARRED = 0, 1, 2
 class Crowd(NamedTuple):
     """Links, tastes and grids lead only to venues that anyone may be told of."""
 
-    census: Census
+    interactions: Interactions
     last_times: Ints  # by user
     moves: Moves
     traits: Rows
@@ -37,30 +37,32 @@ class Crowd(NamedTuple):
     quarter: Grid
     district: Grid
     city: Grid
-    visited: Ints  # laid out like `Census.visits`, each row sorted: 2 * venue, plus 1 if barred
+    visited: Ints  # laid out like `Interactions.visits`, each row sorted: 2 * venue, plus 1 if barred
 
 
-def study_crowd(survey: Survey, privacy: Privacy, feed: Feed, pool: Executor) -> Crowd:
-    census, visits, shared = survey.census, survey.census.visits, privacy.shared
-    now = survey.trajectories.watermark()
+def study_crowd(dataset: Dataset, privacy: Privacy, feed: Feed, pool: Executor) -> Crowd:
+    interactions, visits, shared = dataset.interactions, dataset.interactions.visits, privacy.shared
+    now = dataset.trajectories.watermark()
     liked = liked_venues(visits, shared)
     # The fewer others go to a venue, the more its links say about this user.
-    telling = np.sqrt(visits.values) / (census.venues["visitors"] + 2).astype(np.float32)[visits.columns]
+    telling = (
+        np.sqrt(visits.values) / (interactions.venues["visitors"] + 2).astype(np.float32)[visits.columns]
+    )
 
-    links = pool.submit(link_venues, survey, shared)
-    similar_tastes = pool.submit(lambda: recommend(similar_users(census), liked, census))
-    friend_tastes = pool.submit(recommend, census.friends, liked, census)
-    companions = pool.submit(find_companions, survey)
-    moves = fit_moves(survey)
-    traits = describe_venues(survey, privacy, now)
-    grids = _map_venues(census.venues, traits)
+    links = pool.submit(link_venues, dataset, shared)
+    similar_tastes = pool.submit(lambda: recommend(similar_users(interactions), liked, interactions))
+    friend_tastes = pool.submit(recommend, interactions.friends, liked, interactions)
+    companions = pool.submit(find_companions, dataset)
+    moves = fit_moves(dataset)
+    traits = describe_venues(dataset, privacy, now)
+    grids = _map_venues(interactions.venues, traits)
     visited = np.sort(owners(visits.starts).astype(np.int64) << 32 | 2 * visits.columns + privacy.barred)
-    linked_tastes = recommend(visits._replace(values=telling), links.result(), census)
+    linked_tastes = recommend(visits._replace(values=telling), links.result(), interactions)
     traits["links"] = log_byte(np.bincount(owners(links.result().starts), links.result().values, len(traits)))
     tastes = similar_tastes.result(), friend_tastes.result(), linked_tastes
     return Crowd(
-        census,
-        survey.trajectories.last_times(),
+        interactions,
+        dataset.trajectories.last_times(),
         moves,
         traits,
         links.result(),

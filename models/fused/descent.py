@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats
+from sojourn.models.core.arrays import Floats
 from sojourn.models.fused.network import Network
 
 _ADAM_RATE = 6e-3

@@ -5,7 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.alpm.pair_selection import expected_seconds
-from sojourn.models.arrays import Floats, Ints, Keys, Rows, Sparse, i64, inner, kernel
+from sojourn.models.core.arrays import Floats, Ints, Keys, Rows, Sparse, i64, inner, kernel
+from sojourn.models.core.geo import km_between
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import HOUR, Trajectories
+from sojourn.models.core.venues import VenueTable, find_venue
 from sojourn.models.fused.alerts import SCORE, travel_seconds
 from sojourn.models.fused.crowd import Crowd
 from sojourn.models.fused.feed import Feed, bustle, sightings
@@ -13,10 +17,6 @@ from sojourn.models.fused.histories import Histories, histories_of
 from sojourn.models.fused.network import Block, Network, evaluate, new_block, read_inputs
 from sojourn.models.fused.rhythm import Cue, Past, add_rhythm, new_past
 from sojourn.models.fused.traits import ORDINARY_SHARE
-from sojourn.models.geo import km_between
-from sojourn.models.keys import ABSENT
-from sojourn.models.trajectories import HOUR, Trajectories
-from sojourn.models.venues import VenueTable, find_venue
 
 # The network's outputs, as log odds: that a visit is hidden, and that one would be among the first ten.
 HIDES, NAMEABLE = 0, 1
@@ -38,13 +38,24 @@ def score(
     network: Network, crowd: Crowd, trajectories: Trajectories, closing: Ints, inputs: Floats | None = None
 ) -> Rows:
     """Score the pairs that these rows close. `inputs`, if given, receives the network's, to learn from."""
-    census, opened, closed = crowd.census, *(trajectories.checkins.take(closing - back) for back in (1, 0))
-    expected = expected_seconds(crowd.moves, census, trajectories, closing)
+    interactions, opened, closed = (
+        crowd.interactions,
+        *(trajectories.checkins.take(closing - back) for back in (1, 0)),
+    )
+    expected = expected_seconds(crowd.moves, interactions, trajectories, closing)
     if inputs is None:
         inputs = np.empty((0, len(Cue)), np.float32)
-    pairs, outputs = histories_of(census, trajectories, closing), np.empty((2, len(closing)), np.float32)
+    pairs, outputs = (
+        histories_of(interactions, trajectories, closing),
+        np.empty((2, len(closing)), np.float32),
+    )
     others = _Others(
-        census.venue_table, census.venues, crowd.traits, census.user_table.keys, crowd.companions, crowd.feed
+        interactions.venue_table,
+        interactions.venues,
+        crowd.traits,
+        interactions.user_table.keys,
+        crowd.companions,
+        crowd.feed,
     )
     _score(network, others, pairs, expected, new_past(), new_block(network, _BLOCK), outputs, inputs)
 

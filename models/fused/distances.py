@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from sojourn.models.arrays import Row, f32, inner
+from sojourn.models.core.arrays import Row, f32, inner
+from sojourn.models.core.geo import E7, KM_PER_E7, east_scale
 from sojourn.models.fused.clock import fade
 from sojourn.models.fused.network import padded
 from sojourn.models.fused.pool import Pool
 from sojourn.models.fused.signals import Signal
-from sojourn.models.geo import E7, KM_PER_E7, east_scale
 
 _BLOCK_KM2 = 0.04
 _QUARTER_KM2 = 2.0

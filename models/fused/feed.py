@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Ints, Row, bisect, i64, inner, starts_of
-from sojourn.models.trajectories import DAY, Trajectories
+from sojourn.models.core.arrays import Ints, Row, bisect, i64, inner, starts_of
+from sojourn.models.core.trajectories import DAY, Trajectories
 
 # Others' check-ins count from the next multiple of this on, as if a refit ran that often.
 TICK = 300

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sojourn.models.arrays import Floats, Rows, f32, i64, inner
+from sojourn.models.core.arrays import Floats, Rows, f32, i64, inner
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import DAY, HISTORY, HOUR, WEEK, local_time
 from sojourn.models.fused.clock import OUTING, Window, fade, freshness, is_weekend, recurrences
 from sojourn.models.fused.pool import CATEGORY_BINS, COLUMNS, OWN_CAPACITY, Pool, admit, end_columns
 from sojourn.models.fused.signals import OWN_SIGNALS, Signal
-from sojourn.models.keys import ABSENT
-from sojourn.models.trajectories import DAY, HISTORY, HOUR, WEEK, local_time
 
 # A visit is compared with this many neighbours on each side, so the diary is padded by as many.
 _AROUND = 3

@@ -1,16 +1,16 @@
 """Candidates and signals from other people's check-ins."""
 
-from sojourn.models.arrays import Floats, Row, Rows, Sparse, f32, i64, inner, summing
+from sojourn.models.core.arrays import Floats, Row, Rows, Sparse, f32, i64, inner, summing
+from sojourn.models.core.grid import CORNERS, Grid, cell_span
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import DAY, HOUR
+from sojourn.models.core.venues import find_venue, same_venue
 from sojourn.models.fused.clock import Window, recurrences
 from sojourn.models.fused.crowd import Crowd
 from sojourn.models.fused.feed import sightings
 from sojourn.models.fused.pool import CAPACITY, Pool, admit, end_columns
 from sojourn.models.fused.signals import Signal
 from sojourn.models.fused.traits import AVERAGE_HOUR
-from sojourn.models.grid import CORNERS, Grid, cell_span
-from sojourn.models.keys import ABSENT
-from sojourn.models.trajectories import DAY, HOUR
-from sojourn.models.venues import find_venue, same_venue
 
 _NEAR_ANCHORS = 5
 
@@ -18,7 +18,7 @@ _NEAR_ANCHORS = 5
 @inner
 def admit_others(pool: Pool, crowd: Crowd, user: int, history: Rows, anchors: int) -> None:
     """Admit the venues that the crowd suggests, the most promising sources first."""
-    venues = crowd.census.venues
+    venues = crowd.interactions.venues
     start, end = pool.candidates[end_columns(history)[0]], pool.candidates[end_columns(history)[1]]
     _admit_company(pool, crowd, user, history[-2], history[-1])
     _admit_row(pool, venues, crowd.links, i64(start.number), Signal.LINKED_TO_START)
@@ -36,14 +36,14 @@ def admit_others(pool: Pool, crowd: Crowd, user: int, history: Rows, anchors: in
 def _admit_company(pool: Pool, crowd: Crowd, user: int, start: Row, end: Row) -> None:
     if user == ABSENT:
         return
-    census, companions, others = crowd.census, crowd.companions, crowd.feed.checkins
+    interactions, companions, others = crowd.interactions, crowd.companions, crowd.feed.checkins
     for link in range(companions.starts[user], companions.starts[user + 1]):
-        for row in sightings(others, census.user_table.keys[companions.columns[link]], start, end):
+        for row in sightings(others, interactions.user_table.keys[companions.columns[link]], start, end):
             there = others.checkins[row]
-            venue = find_venue(census.venue_table, census.venues, there)
+            venue = find_venue(interactions.venue_table, interactions.venues, there)
             is_an_end = same_venue(there, start) or same_venue(there, end)
             if venue != ABSENT and crowd.traits[venue].shared and not is_an_end:
-                column = _admit(pool, census.venues, i64(venue))
+                column = _admit(pool, interactions.venues, i64(venue))
                 pool.signals[Signal.COMPANIONS_THERE, column] += companions.values[link]
 
 
@@ -56,10 +56,10 @@ def _admit_row(pool: Pool, venues: Rows, matrix: Sparse, row: int, signal: Signa
 
 @inner
 def _admit_around(pool: Pool, crowd: Crowd, place: Row, visitors: Floats) -> None:
-    visitors[0] = _admit_nearby(pool, crowd.census.venues, crowd.block, place, i64(12))
-    visitors[1] = _admit_nearby(pool, crowd.census.venues, crowd.quarter, place, i64(8))
-    visitors[2] = _admit_nearby(pool, crowd.census.venues, crowd.district, place, i64(6))
-    visitors[3] = _admit_nearby(pool, crowd.census.venues, crowd.city, place, i64(5))
+    visitors[0] = _admit_nearby(pool, crowd.interactions.venues, crowd.block, place, i64(12))
+    visitors[1] = _admit_nearby(pool, crowd.interactions.venues, crowd.quarter, place, i64(8))
+    visitors[2] = _admit_nearby(pool, crowd.interactions.venues, crowd.district, place, i64(6))
+    visitors[3] = _admit_nearby(pool, crowd.interactions.venues, crowd.city, place, i64(5))
 
 
 @inner

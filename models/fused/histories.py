@@ -4,14 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Ints, Rows, spans, starts_of
-from sojourn.models.census import Census
-from sojourn.models.keys import find_all
-from sojourn.models.trajectories import HISTORY, Trajectories
+from sojourn.models.core.arrays import Ints, Rows, spans, starts_of
+from sojourn.models.core.interactions import Interactions
+from sojourn.models.core.keys import find_all
+from sojourn.models.core.trajectories import HISTORY, Trajectories
 
 
 class Histories(NamedTuple):
-    """Pair `p` is the last two of `checkins[begins[p]:ends[p]]`, by the census's user `users[p]`."""
+    """Pair `p` is the last two of `checkins[begins[p]:ends[p]]`, by the interactions's user `users[p]`."""
 
     checkins: Rows
     users: Ints
@@ -19,11 +19,14 @@ class Histories(NamedTuple):
     ends: Ints
 
 
-def histories_of(census: Census, trajectories: Trajectories, closing: Ints) -> Histories:
+def histories_of(interactions: Interactions, trajectories: Trajectories, closing: Ints) -> Histories:
     users = trajectories.users_of(closing)
     begins = np.maximum(trajectories.starts[users], closing + 1 - HISTORY)
     return Histories(
-        trajectories.checkins, find_all(census.user_table, trajectories.users[users]), begins, closing + 1
+        trajectories.checkins,
+        find_all(interactions.user_table, trajectories.users[users]),
+        begins,
+        closing + 1,
     )
 
 

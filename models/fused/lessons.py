@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Keys, owners, spans, starts_of
+from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, owners, spans, starts_of
 from sojourn.models.fused.descent import Lesson
 from sojourn.models.fused.ranker import VENUES, Candidates
 

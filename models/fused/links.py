@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Ints, Rows, Sparse, f32, group, i64, inner, kernel, owners
-from sojourn.models.census import Census, Survey
+from sojourn.models.core.accumulators import Tally, add, clear, offer
+from sojourn.models.core.arrays import Bools, Ints, Rows, Sparse, f32, group, i64, inner, kernel, owners
+from sojourn.models.core.interactions import Dataset, Interactions
+from sojourn.models.core.keys import ABSENT
 from sojourn.models.fused.clock import OUTING, fade
-from sojourn.models.keys import ABSENT
-from sojourn.models.tally import Tally, add, clear, offer
 
 _LINKS = 16
 _TASTES = 24
@@ -17,11 +17,11 @@ _PER_SOURCE = 300  # and on this many venues of each
 _STOP = np.dtype([("time", "<i8"), ("user", "<i4"), ("target", "<i4")])
 
 
-def link_venues(survey: Survey, shared: Bools) -> Sparse:
+def link_venues(dataset: Dataset, shared: Bools) -> Sparse:
     """Venue by venue: ALPM's associations, but weighted by closeness in time instead of mined by support."""
-    venue_of = survey.venue_of
+    venue_of = dataset.venue_of
     stops = np.empty(len(venue_of), _STOP)
-    stops["time"], stops["user"] = survey.trajectories.checkins["time"], owners(survey.trajectories.starts)
+    stops["time"], stops["user"] = dataset.trajectories.checkins["time"], owners(dataset.trajectories.starts)
     stops["target"] = np.where(shared[venue_of], venue_of, ABSENT)
     links = _blank(len(shared), min(len(shared) * _LINKS, 2 * _REACH * len(venue_of) + _LINKS))
     _link(*group(venue_of, len(shared)), stops, Tally.blank(len(shared)), links)
@@ -35,11 +35,11 @@ def liked_venues(visits: Sparse, shared: Bools) -> Sparse:
     return Sparse(np.searchsorted(kept, visits.starts), visits.columns[kept], counts / (counts + 2))
 
 
-def recommend(sources: Sparse, offers: Sparse, census: Census) -> Sparse:
+def recommend(sources: Sparse, offers: Sparse, interactions: Interactions) -> Sparse:
     """User by venue: the product of `sources` and `offers`, among venues new to the user."""
     users = len(sources.starts) - 1
     tastes = _blank(users, users * _TASTES)
-    _recommend(sources, offers, census.visits, Tally.blank(len(census.venues)), tastes)
+    _recommend(sources, offers, interactions.visits, Tally.blank(len(interactions.venues)), tastes)
     return _trimmed(tastes)
 
 

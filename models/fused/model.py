@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Ints, Rows, spans, spread
-from sojourn.models.census import Census, Survey, no_friendships, take_survey
-from sojourn.models.findings import NAMED_AMONG, Predictions, Screening
+from sojourn.models.core.arrays import Ints, Rows, spans, spread
+from sojourn.models.core.findings import NAMED_AMONG, Predictions, Screening
+from sojourn.models.core.interactions import Dataset, Interactions, build_dataset, no_friendships
+from sojourn.models.core.keys import ABSENT, find_all
+from sojourn.models.core.privacy import protect
+from sojourn.models.core.trajectories import Trajectories, no_trajectories
 from sojourn.models.fused.alerts import Samples, rank_shortlist, resample, screen
 from sojourn.models.fused.crowd import Crowd, study_crowd
 from sojourn.models.fused.descent import nudge
@@ -18,10 +21,7 @@ from sojourn.models.fused.histories import histories_of, without_opening
 from sojourn.models.fused.lessons import lesson_of, mark
 from sojourn.models.fused.network import Network
 from sojourn.models.fused.ranker import list_candidates, rank
-from sojourn.models.keys import ABSENT, find_all
 from sojourn.models.method import Alerting, Privacy
-from sojourn.models.privacy import protect
-from sojourn.models.trajectories import Trajectories, no_trajectories
 
 _THREADS = 2  # beside the caller's
 _EXAMPLES = 96
@@ -46,33 +46,33 @@ class Fused(NamedTuple):
 
     @classmethod
     def untrained(cls, shipped: Weights) -> "Fused":
-        nobody = take_survey(no_trajectories(), no_friendships())
-        privacy = protect(nobody.census)
+        nobody = build_dataset(no_trajectories(), no_friendships())
+        privacy = protect(nobody.interactions)
         with ThreadPoolExecutor(1) as pool:
             crowd = study_crowd(nobody, privacy, follow(nobody.trajectories), pool)
         return cls(shipped, shipped.ranker, Samples.everywhere(shipped.sample), crowd)
 
     @property
-    def census(self) -> Census:
-        return self.crowd.census
+    def interactions(self) -> Interactions:
+        return self.crowd.interactions
 
-    def refit(self, survey: Survey, privacy: Privacy) -> "Fused":
-        trajectories, feed = survey.trajectories, follow(survey.trajectories)
+    def refit(self, dataset: Dataset, privacy: Privacy) -> "Fused":
+        trajectories, feed = dataset.trajectories, follow(dataset.trajectories)
         ends = trajectories.starts[1:]
         latest = spans(np.maximum(trajectories.starts[:-1] + 1, ends - _PER_USER), ends)
         with ThreadPoolExecutor(_THREADS) as pool:
             ranker = pool.submit(self.following(feed)._learn, trajectories, latest)
-            crowd = study_crowd(survey, privacy, feed, pool)
+            crowd = study_crowd(dataset, privacy, feed, pool)
         fitted = Fused(self.shipped, ranker.result(), self.samples, crowd)
         scorer = partial(fitted.following(feed).sample, trajectories)
-        return fitted._replace(samples=resample(self.samples, survey, latest, scorer))
+        return fitted._replace(samples=resample(self.samples, dataset, latest, scorer))
 
-    def judge(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening:
+    def detect(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening:
         scores = score(self.shipped.detector, self.crowd, trajectories, closing)
         return screen(scores, trajectories.checkins.take(closing), self.samples, alerting)
 
     def predict(self, trajectories: Trajectories, closing: Ints, top: int) -> Predictions:
-        return rank(self.ranker, self.crowd, histories_of(self.census, trajectories, closing), top)
+        return rank(self.ranker, self.crowd, histories_of(self.interactions, trajectories, closing), top)
 
     def sample(self, trajectories: Trajectories, closing: Ints) -> Rows:
         """Score these pairs as a standard for later ones."""
@@ -90,15 +90,15 @@ class Fused(NamedTuple):
 
         Only middles that this model's crowd has not seen will do, or their signals would give them away.
         """
-        if not len(self.census.venues):
+        if not len(self.interactions.venues):
             return self.ranker
-        known = find_all(self.census.user_table, trajectories.users)
+        known = find_all(self.interactions.user_table, trajectories.users)
         seen_until = np.where(known == ABSENT, -1, self.crowd.last_times[known])
         user = trajectories.users_of(closing)
         new = trajectories.checkins["time"][closing - 1] > seen_until[user]
         closing = closing[new & (closing - 2 >= trajectories.starts[user])]
         closing = spread(closing, min(len(closing) // 3, _EXAMPLES))
-        gaps = without_opening(histories_of(self.census, trajectories, closing))
+        gaps = without_opening(histories_of(self.interactions, trajectories, closing))
         examples = mark(
             list_candidates(self.ranker, self.crowd, gaps), trajectories.checkins["venue"][closing - 1]
         )

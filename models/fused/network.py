@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, f32, inner, summing
+from sojourn.models.core.arrays import Floats, Ints, f32, inner, summing
 
 # Blocks are worked through in whole vectors of this many cases.
 LANES = 32

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Row, Rows, i64, inner
+from sojourn.models.core.accumulators import Best
+from sojourn.models.core.arrays import Floats, Ints, Row, Rows, i64, inner
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.venues import same_venue
 from sojourn.models.fused.network import Block, padded
 from sojourn.models.fused.signals import VARYING_SIGNALS
 from sojourn.models.fused.traits import TRAITS
-from sojourn.models.keys import ABSENT
-from sojourn.models.tally import Best
-from sojourn.models.venues import same_venue
 
 CAPACITY = 319
 OWN_CAPACITY = 112
@@ -26,7 +26,7 @@ _CANDIDATE = np.dtype(
         ("venue", "<u8"),
         ("lat_e7", "<i4"),
         ("lon_e7", "<i4"),
-        ("number", "<i4"),  # in the census
+        ("number", "<i4"),  # in the interactions
         ("category", "<u2"),
         ("role", "<u2"),
     ]
@@ -84,7 +84,7 @@ def empty(pool: Pool) -> None:
 
 @inner
 def admit(pool: Pool, place: Row, number: int, capacity: int) -> int:
-    """The column of the venue of a check-in or of the census, which joins the pool if there is room."""
+    """The column of the venue of a check-in or of the interactions, which joins the pool if there is room."""
     slot = i64(place.venue & np.uint64(_SLOTS - 1))
     while pool.columns[slot] != ABSENT:
         if same_venue(pool.candidates[pool.columns[slot]], place):

@@ -8,8 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel, summing
-from sojourn.models.findings import Predictions, Ranking
+from sojourn.models.core.accumulators import Best, choose
+from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel, summing
+from sojourn.models.core.findings import Predictions, Ranking
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.roles import Role
+from sojourn.models.core.trajectories import HISTORY
 from sojourn.models.fused.candidates import gather
 from sojourn.models.fused.crowd import NEVER, PUBLISHED, Crowd, acquaintance
 from sojourn.models.fused.habits import Diary, new_diary
@@ -18,10 +22,6 @@ from sojourn.models.fused.network import Block, Network, evaluate, new_block, pa
 from sojourn.models.fused.pool import CAPACITY, COLUMNS, Pool, new_pool
 from sojourn.models.fused.reasons import reason_for
 from sojourn.models.fused.signals import OWN_SIGNALS, VARYING_SIGNALS
-from sojourn.models.keys import ABSENT
-from sojourn.models.roles import Role
-from sojourn.models.tally import Best, choose
-from sojourn.models.trajectories import HISTORY
 
 VENUES, UNSEEN = 0, 1
 _RULED_OUT = f32(-1e30)
@@ -108,7 +108,7 @@ def _rule_out(scores: Floats, pool: Pool, own: int, doubtful: int, crowd: Crowd,
         labelled = pool.candidates[column].role == Role.HOME.value
         home = labelled or (venue != ABSENT and pool.traits[column].home)
         if venue != ABSENT and (home or column >= own):
-            known = acquaintance(crowd.visited, crowd.census.visits.starts, user, venue)
+            known = acquaintance(crowd.visited, crowd.interactions.visits.starts, user, venue)
         if column < own or known != NEVER:
             scores[UNSEEN, column] = _RULED_OUT
         if home and known != PUBLISHED:

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Rows, f32, inner, summing
+from sojourn.models.core.arrays import Floats, Rows, f32, inner, summing
+from sojourn.models.core.geo import east_scale, flat_km
+from sojourn.models.core.trajectories import DAY, HOUR, WEEK, local_time
+from sojourn.models.core.venues import same_venue
 from sojourn.models.fused.clock import DAWN, OUTING, Window, fade, freshness, recurrences, window_of
-from sojourn.models.geo import east_scale, flat_km
-from sojourn.models.trajectories import DAY, HOUR, WEEK, local_time
-from sojourn.models.venues import same_venue
 
 # The rhythm is read from this many of the user's earlier pairs.
 DEPTH = 192

@@ -3,11 +3,11 @@
 import numpy as np
 
 from sojourn.models.alpm.entropy_distance import venue_entropy
-from sojourn.models.arrays import Floats, Ints, Rows, f32, kernel
-from sojourn.models.census import Survey
+from sojourn.models.core.arrays import Floats, Ints, Rows, f32, kernel
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.trajectories import DAY, HOUR, Trajectories, local_time
 from sojourn.models.fused.clock import OUTING, fade, is_weekend
 from sojourn.models.method import Privacy
-from sojourn.models.trajectories import DAY, HOUR, Trajectories, local_time
 
 AVERAGE_HOUR = 32
 TRAITS = np.dtype(
@@ -37,15 +37,15 @@ _TOTALS = np.dtype(
 )
 
 
-def describe_venues(survey: Survey, privacy: Privacy, now: int) -> Rows:
+def describe_venues(dataset: Dataset, privacy: Privacy, now: int) -> Rows:
     totals, traits = np.zeros(len(privacy.shared), _TOTALS), np.zeros(len(privacy.shared), TRAITS)
-    _add_up(survey.trajectories, survey.venue_of, now, totals)
-    _share_out(totals, survey.census.venues, traits)
+    _add_up(dataset.trajectories, dataset.venue_of, now, totals)
+    _share_out(totals, dataset.interactions.venues, traits)
     for name in ("this_week", "this_month"):
         traits[name] = log_byte(totals[name])
-    traits["age"] = log_byte((now - survey.census.venues["first_time"]).clip(0) / DAY)
+    traits["age"] = log_byte((now - dataset.interactions.venues["first_time"]).clip(0) / DAY)
     traits["idle"] = log_byte((now - totals["last_time"]).clip(0) / DAY)
-    traits["entropy"] = np.minimum(16 * venue_entropy(survey.census), 255)
+    traits["entropy"] = np.minimum(16 * venue_entropy(dataset.interactions), 255)
     traits["shared"], traits["home"] = privacy.shared, privacy.homes
     return traits
 

@@ -8,15 +8,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Rows, kernel, owners, starts_of
-from sojourn.models.census import Survey, no_friendships, take_survey
+from sojourn.models.core.arrays import Floats, Ints, Rows, kernel, owners, starts_of
+from sojourn.models.core.interactions import Dataset, build_dataset, no_friendships
+from sojourn.models.core.roles import Role
+from sojourn.models.core.trajectories import Trajectories
 from sojourn.models.homes.model import estimate
 from sojourn.models.homes.posterior import HomeWeights, keep_largest
 from sojourn.models.homes.residence import find_residents
 from sojourn.models.homes.signals import Signal, find_signals
 from sojourn.models.homes.surroundings import Surroundings
-from sojourn.models.roles import Role
-from sojourn.models.trajectories import Trajectories
 
 CLUE = np.dtype([("row", "<i8"), ("share", "<f4"), ("checkins", "<i4"), ("reason", "u1")])
 
@@ -58,7 +58,7 @@ def find_exposure(
     users = len(trajectories.users)
     if not users:
         return Exposure(np.empty(0), np.empty(0, np.int64), np.empty((0, top), CLUE))
-    residents = find_residents(take_survey(trajectories, no_friendships()), surroundings)
+    residents = find_residents(build_dataset(trajectories, no_friendships()), surroundings)
     signals = find_signals(trajectories)
     estimates = estimate(residents, signals, weights)
     starts = starts_of(estimates.sizes)
@@ -71,7 +71,7 @@ def find_exposure(
     keep_largest(starts, shares, clue_starts, chosen)
     venues, user = estimates.haunts["venue"][chosen], user_of[chosen]
 
-    found = _explain(residents.survey, signals, clue_starts, venues)
+    found = _explain(residents.dataset, signals, clue_starts, venues)
     found["share"], found["checkins"] = shares[chosen], estimates.haunts["checkins"][chosen]
     found["reason"][estimates.is_venue[user] & (estimates.ends[user, 0] == venues)] = (
         Tell.PROBABLY_THE_HOME_ITSELF
@@ -82,10 +82,10 @@ def find_exposure(
     return Exposure(within_mile, sizes, clues)
 
 
-def _explain(survey: Survey, signals: Ints, starts: Ints, venues: Ints) -> Rows:
+def _explain(dataset: Dataset, signals: Ints, starts: Ints, venues: Ints) -> Rows:
     """For each of the users' venues, the commonest tell there, and the latest check-in that shows it."""
     counts, latest = np.zeros((2, len(venues), len(_MASKS)), np.int64)
-    _count_tells(survey, signals, starts, venues, counts, latest)
+    _count_tells(dataset, signals, starts, venues, counts, latest)
     found = np.zeros(len(venues), CLUE)
     found["reason"] = counts.argmax(axis=1)
     found["row"] = latest[np.arange(len(venues)), found["reason"]]
@@ -94,12 +94,12 @@ def _explain(survey: Survey, signals: Ints, starts: Ints, venues: Ints) -> Rows:
 
 @kernel
 def _count_tells(
-    survey: Survey, signals: Ints, starts: Ints, venues: Ints, counts: Ints, latest: Ints
+    dataset: Dataset, signals: Ints, starts: Ints, venues: Ints, counts: Ints, latest: Ints
 ) -> None:
     for user in range(len(starts) - 1):
-        for row in range(survey.trajectories.starts[user], survey.trajectories.starts[user + 1]):
+        for row in range(dataset.trajectories.starts[user], dataset.trajectories.starts[user + 1]):
             for clue in range(starts[user], starts[user + 1]):
-                if venues[clue] == survey.venue_of[row]:
+                if venues[clue] == dataset.venue_of[row]:
                     latest[clue, Tell.NEAR_THE_HOME.value] = row
                     for tell in range(len(_MASKS)):
                         if signals[row] & _MASKS[tell]:

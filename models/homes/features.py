@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Rows
+from sojourn.models.core.arrays import Floats, Rows
+from sojourn.models.core.roles import Role
 from sojourn.models.homes.haunts import Haunts
 from sojourn.models.homes.residence import Residents
 from sojourn.models.homes.signals import Signal
-from sojourn.models.roles import Role
 
 _TRIAL_DAYS = 21  # a younger habit may be a stay with friends, not a move
 _LAPSE_VISITS = 12  # a habit counts e times less for each this many visits that it has missed

@@ -6,17 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import minimize
 
-from sojourn.models.arrays import Bools, Floats, Ints, Rows, joined, owners, starts_of
-from sojourn.models.geo import EARTH_KM
+from sojourn.models.core.arrays import Bools, Floats, Ints, Rows, joined, owners, starts_of
+from sojourn.models.core.geo import EARTH_KM
+from sojourn.models.core.roles import Role
+from sojourn.models.core.venues import find_venues
 from sojourn.models.homes.features import describe
 from sojourn.models.homes.haunts import Haunts, find_haunts
 from sojourn.models.homes.placement import density
 from sojourn.models.homes.posterior import WIDTHS_KM, HomeWeights, Layer, shortlist, weigh
 from sojourn.models.homes.residence import Residents
 from sojourn.models.homes.signals import find_signals
-from sojourn.models.roles import Role
 from sojourn.models.uhli.sphere import unit_vectors
-from sojourn.models.venues import find_venues
 
 _ITSELF_PENALTY = 0.003
 _LEAST_PENALTY, _PRIOR_USERS = 0.01, 4.0  # of the other two layers; it falls as users are added
@@ -75,10 +75,12 @@ def fit_weights(lessons: Sequence[Lesson]) -> HomeWeights:
 
 def _examples(lesson: Lesson) -> _Examples:
     residents, homes, weight = lesson
-    census, signals = residents.survey.census, find_signals(residents.survey.trajectories)
+    interactions, signals = residents.dataset.interactions, find_signals(residents.dataset.trajectories)
     blocks = [describe(block, residents) for block in find_haunts(residents, signals)]
     sizes, rows, features = joined([block._replace(starts=np.diff(block.starts)) for block in blocks])
-    is_home = rows["venue"] == np.repeat(find_venues(census.venue_table, census.venues, homes), sizes)
+    is_home = rows["venue"] == np.repeat(
+        find_venues(interactions.venue_table, interactions.venues, homes), sizes
+    )
     weights = np.full(len(homes), weight)
     points = residents.points[rows["venue"]]
     return _Examples(sizes, unit_vectors(homes), weights, rows, features, points, is_home)

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Row, Rows, distinct, inner, kernel, starts_of
-from sojourn.models.census import Survey
+from sojourn.models.core.arrays import Floats, Ints, Row, Rows, distinct, inner, kernel, starts_of
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.roles import Role
+from sojourn.models.core.trajectories import DAY, HOUR
 from sojourn.models.homes.residence import Residents
 from sojourn.models.homes.signals import Signal, waking_time
-from sojourn.models.roles import Role
-from sojourn.models.trajectories import DAY, HOUR
 
 _BLOCK_CHECKINS = 30_000  # the features of a block fit in the processor's cache
 _SIGNALS = len(Signal)
@@ -46,8 +46,8 @@ class Haunts(NamedTuple):
 
 def find_haunts(residents: Residents, signals: Ints) -> Iterator[Haunts]:
     """Everybody's haunts in their region, a block of users at a time. The features count each signal."""
-    survey = residents.survey
-    starts, visits = survey.trajectories.starts, survey.census.visits
+    dataset = residents.dataset
+    starts, visits = dataset.trajectories.starts, dataset.interactions.visits
     edges = distinct(
         np.searchsorted(starts, np.append(np.arange(0, starts[-1], _BLOCK_CHECKINS), starts[-1]))
     )
@@ -70,14 +70,14 @@ def _tally(
     for index in range(len(sizes)):
         sizes[index] = _enlist(residents, first + index, haunt_of, rows[done:])
         mine = slice(done, done + sizes[index])
-        _count_visits(residents.survey, first + index, signals, haunt_of, rows[mine], counts[mine])
+        _count_visits(residents.dataset, first + index, signals, haunt_of, rows[mine], counts[mine])
         done += sizes[index]
 
 
 @inner
 def _enlist(residents: Residents, user: int, haunt_of: Ints, rows: Rows) -> int:
     """Number the user's venues that are in their region, mark the rest with -1, and return how many."""
-    visits, size = residents.survey.census.visits, 0
+    visits, size = residents.dataset.interactions.visits, 0
     for entry in range(visits.starts[user], visits.starts[user + 1]):
         venue = visits.columns[entry]
         haunt_of[venue] = -1
@@ -89,12 +89,12 @@ def _enlist(residents: Residents, user: int, haunt_of: Ints, rows: Rows) -> int:
 
 @inner
 def _count_visits(
-    survey: Survey, user: int, signals: Ints, haunt_of: Ints, rows: Rows, counts: Floats
+    dataset: Dataset, user: int, signals: Ints, haunt_of: Ints, rows: Rows, counts: Floats
 ) -> None:
-    _, starts, checkins = survey.trajectories
+    _, starts, checkins = dataset.trajectories
     active_days = date = 0
     for row in range(starts[user], starts[user + 1]):
-        haunt = haunt_of[survey.venue_of[row]]
+        haunt = haunt_of[dataset.venue_of[row]]
         if haunt >= 0:
             time = waking_time(checkins[row])
             active_days += (active_days == 0) | (time // DAY != date)

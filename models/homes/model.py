@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Rows, joined, owners, starts_of
-from sojourn.models.census import Survey
-from sojourn.models.findings import Homes
-from sojourn.models.geo import E7
+from sojourn.models.core.arrays import Bools, Floats, Ints, Rows, joined, owners, starts_of
+from sojourn.models.core.findings import Homes
+from sojourn.models.core.geo import E7
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.roles import Role
 from sojourn.models.homes.features import describe
 from sojourn.models.homes.haunts import find_haunts
 from sojourn.models.homes.placement import place
@@ -15,7 +16,6 @@ from sojourn.models.homes.posterior import HomeWeights, Posterior, posterior
 from sojourn.models.homes.residence import Residents, find_residents
 from sojourn.models.homes.signals import find_signals
 from sojourn.models.homes.surroundings import map_surroundings
-from sojourn.models.roles import Role
 from sojourn.models.uhli.sphere import degrees_of
 
 # With this chance, a venue is treated as the home. It is low, since the mistake only hides a venue.
@@ -34,14 +34,14 @@ class Estimates(NamedTuple):
     pull: Floats
 
 
-def fused_homes(survey: Survey, weights: HomeWeights) -> Homes:
-    residents = find_residents(survey, map_surroundings(survey.census))
-    estimates = estimate(residents, find_signals(survey.trajectories), weights)
+def fused_homes(dataset: Dataset, weights: HomeWeights) -> Homes:
+    residents = find_residents(dataset, map_surroundings(dataset.interactions))
+    estimates = estimate(residents, find_signals(dataset.trajectories), weights)
     lat, lon = degrees_of(residents.points[estimates.ends].sum(axis=1))
     is_venue = estimates.is_venue
-    lat[is_venue], lon[is_venue] = _own_positions(survey, np.where(is_venue, estimates.ends[:, 0], -1))
-    venue = survey.census.venues["venue"][estimates.ends[:, 0]] * is_venue
-    users, starts, _ = survey.trajectories
+    lat[is_venue], lon[is_venue] = _own_positions(dataset, np.where(is_venue, estimates.ends[:, 0], -1))
+    venue = dataset.interactions.venues["venue"][estimates.ends[:, 0]] * is_venue
+    users, starts, _ = dataset.trajectories
     return Homes(users, lat, lon, estimates.radius_km, estimates.localness, np.diff(starts), venue)
 
 
@@ -66,11 +66,11 @@ def _conclude(belief: Posterior, points: Floats, localness: Floats) -> Estimates
     return Estimates(rows["venue"][ends], is_venue, radius_km, localness, np.diff(starts), rows, pull)
 
 
-def _own_positions(survey: Survey, venues: Ints) -> list[Floats]:
+def _own_positions(dataset: Dataset, venues: Ints) -> list[Floats]:
     """The median latitude and longitude of each user's own check-ins at their venue, if they have one."""
-    _, starts, checkins = survey.trajectories
+    _, starts, checkins = dataset.trajectories
     user_of = owners(starts)
-    rows = np.flatnonzero(survey.venue_of == venues[user_of])
+    rows = np.flatnonzero(dataset.venue_of == venues[user_of])
     sizes = np.bincount(user_of[rows], minlength=len(venues))[venues >= 0]
     middles = starts_of(sizes)[:-1] + sizes // 2
     keys = (user_of[rows].astype(np.int64) << 32) + 2**31

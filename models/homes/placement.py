@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, inner, kernel
-from sojourn.models.geo import KM_PER_MILE
+from sojourn.models.core.arrays import Floats, Ints, inner, kernel
+from sojourn.models.core.geo import KM_PER_MILE
 from sojourn.models.homes.posterior import SHORTLIST, WIDTHS_KM, Posterior
 from sojourn.models.uhli.sphere import squared_km
 

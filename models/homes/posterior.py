@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, kernel, starts_of
+from sojourn.models.core.accumulators import offer
+from sojourn.models.core.arrays import Floats, Ints, kernel, starts_of
+from sojourn.models.core.roles import Role
 from sojourn.models.homes.haunts import Haunts
-from sojourn.models.roles import Role
-from sojourn.models.tally import offer
 from sojourn.models.uhli.sphere import squared_km
 
 WIDTHS_KM = np.array([0.01, 0.2, 0.8, 3.0])  # half of a kernel lies within its width

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
-from sojourn.models.census import Survey
-from sojourn.models.keys import ABSENT
-from sojourn.models.trajectories import DAY, local_time
+from sojourn.models.core.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import DAY, local_time
 from sojourn.models.uhli.sphere import squared_km
 
 REGION_KM = 100.0
@@ -36,22 +36,22 @@ USER_REGION = np.dtype(
 class UserRegions(NamedTuple):
     starts: Ints  # user `u` has the rows from `starts[u]` up to `starts[u + 1]`
     rows: Rows
-    region_of: Ints  # by entry of the census's visits: its row, or `ABSENT`
+    region_of: Ints  # by entry of the interactions's visits: its row, or `ABSENT`
 
 
-def find_user_regions(survey: Survey, points: Floats, popularity: Floats) -> UserRegions:
+def find_user_regions(dataset: Dataset, points: Floats, popularity: Floats) -> UserRegions:
     """`points` and `popularity` are by venue."""
-    visits = survey.census.visits
+    visits = dataset.interactions.visits
     rows = np.zeros(np.minimum(np.diff(visits.starts), _MOST_REGIONS).sum(), USER_REGION)
     regions = UserRegions(np.zeros_like(visits.starts), rows, np.full_like(visits.columns, ABSENT))
-    _fill(survey, points, popularity, regions, np.empty(len(points), np.int32))
+    _fill(dataset, points, popularity, regions, np.empty(len(points), np.int32))
     return regions._replace(rows=rows[: regions.starts[-1]])
 
 
 @kernel
-def _fill(survey: Survey, points: Floats, popularity: Floats, regions: UserRegions, by_venue: Ints) -> None:
-    _, starts, checkins = survey.trajectories
-    visits = survey.census.visits
+def _fill(dataset: Dataset, points: Floats, popularity: Floats, regions: UserRegions, by_venue: Ints) -> None:
+    _, starts, checkins = dataset.trajectories
+    visits = dataset.interactions.visits
     for user in range(len(starts) - 1):
         _group_venues(visits, user, points, regions)
         for entry in range(visits.starts[user], visits.starts[user + 1]):
@@ -61,7 +61,7 @@ def _fill(survey: Survey, points: Floats, popularity: Floats, regions: UserRegio
                 regions.rows[region].venues += 1
                 regions.rows[region].popularity += popularity[venue]
         for row in range(starts[user], starts[user + 1]):
-            region = by_venue[survey.venue_of[row]]
+            region = by_venue[dataset.venue_of[row]]
             if region != ABSENT:
                 _add_checkin(regions.rows[region], checkins[row])
 

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit
 
-from sojourn.models.arrays import Bools, Floats, Ints, Rows, Sparse, kernel
-from sojourn.models.census import Survey
-from sojourn.models.geo import EARTH_KM
+from sojourn.models.core.arrays import Bools, Floats, Ints, Rows, Sparse, kernel
+from sojourn.models.core.geo import EARTH_KM
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.keys import ABSENT, find_all
+from sojourn.models.core.trajectories import DAY, HOUR
 from sojourn.models.homes.regions import FADE_DAYS, REGION_KM, find_user_regions
 from sojourn.models.homes.surroundings import Surroundings, Traits, traits_of
-from sojourn.models.keys import ABSENT, find_all
-from sojourn.models.trajectories import DAY, HOUR
 from sojourn.models.uhli.sphere import squared_km, unit_vectors
 
 # A local is seen throughout the feed, or for this many days of a long one.
@@ -22,25 +22,27 @@ _ONE_CHECKIN = 0.45  # the most localness that it can give
 
 
 class Residents(NamedTuple):
-    survey: Survey
+    dataset: Dataset
     points: Floats  # by venue: its unit vector
     traits: Traits
     overlap: float
-    in_region: Bools  # by entry of the census's visits: whether it is in the region where the user lives
+    in_region: (
+        Bools  # by entry of the interactions's visits: whether it is in the region where the user lives
+    )
     localness: Floats  # by user
 
 
-def find_residents(survey: Survey, surroundings: Surroundings) -> Residents:
-    """The survey may hold any of the feed's users: each gets the same answer alone as among the rest."""
-    trajectories, venues = survey.trajectories, survey.census.venues
+def find_residents(dataset: Dataset, surroundings: Surroundings) -> Residents:
+    """The dataset may hold any of the feed's users: each gets the same answer alone as among the rest."""
+    trajectories, venues = dataset.trajectories, dataset.interactions.venues
     points, traits = unit_vectors(venues), traits_of(venues, surroundings)
     starts, rows, region_of = find_user_regions(
-        survey, points, 1 - 1 / traits.visitors - surroundings.overlap
+        dataset, points, 1 - 1 / traits.visitors - surroundings.overlap
     )
     friends = np.zeros((len(rows), 2), np.int64)
     users = find_all(surroundings.user_table, trajectories.users)[rows["user"]]
     _count_friends(surroundings.friends, surroundings.bases, users, points[rows["centre"]], friends)
-    localness = expit(_log_odds(rows, survey, points, friends, surroundings))
+    localness = expit(_log_odds(rows, dataset, points, friends, surroundings))
 
     # Nobody lives in two regions. Age counts from the user's own last check-in, so time alone fades nothing.
     last = trajectories.checkins["time"][trajectories.starts[1:] - 1][rows["user"]]
@@ -49,19 +51,19 @@ def find_residents(survey: Survey, surroundings: Surroundings) -> Residents:
     chosen = np.lexsort([-claim, rows["user"]])[starts[:-1]]
     localness = localness[chosen] * claim[chosen] / np.add.reduceat(claim, starts[:-1])
     localness = np.minimum(localness, np.where(np.diff(trajectories.starts) > 1, 1, _ONE_CHECKIN))
-    in_region = region_of == np.repeat(chosen, np.diff(survey.census.visits.starts))
-    return Residents(survey, points, traits, surroundings.overlap, in_region, localness)
+    in_region = region_of == np.repeat(chosen, np.diff(dataset.interactions.visits.starts))
+    return Residents(dataset, points, traits, surroundings.overlap, in_region, localness)
 
 
 def _log_odds(
-    regions: Rows, survey: Survey, points: Floats, friends: Ints, surroundings: Surroundings
+    regions: Rows, dataset: Dataset, points: Floats, friends: Ints, surroundings: Surroundings
 ) -> Floats:
     """That the user is a local of each of their regions. docs/homes.md says where the slopes come from."""
-    _, starts, checkins = survey.trajectories
+    _, starts, checkins = dataset.trajectories
     ends = np.stack([starts[regions["user"]], starts[regions["user"] + 1] - 1])
     first, last = checkins["time"][ends]
     # Was the user first or last seen elsewhere? A check-in too far off for any flight is a wrong row.
-    km = EARTH_KM * np.linalg.norm(points[survey.venue_of[ends]] - points[regions["centre"]], axis=2)
+    km = EARTH_KM * np.linalg.norm(points[dataset.venue_of[ends]] - points[regions["centre"]], axis=2)
     hours = np.stack([regions["first_time"] - first, last - regions["last_time"]]) / HOUR
     journeys = ((hours > 0) & (km < REGION_KM + _FLIGHT_KMH * hours)).sum(axis=0)
     feed_days = (np.maximum(surroundings.latest, last) - np.minimum(surroundings.began, first)) / DAY

@@ -4,10 +4,10 @@ from enum import IntEnum
 
 import numpy as np
 
-from sojourn.models.arrays import Ints, Row, Rows, inner, kernel
-from sojourn.models.geo import east_scale, flat_km
-from sojourn.models.trajectories import DAY, HOUR, Trajectories, local_time
-from sojourn.models.venues import same_venue
+from sojourn.models.core.arrays import Ints, Row, Rows, inner, kernel
+from sojourn.models.core.geo import east_scale, flat_km
+from sojourn.models.core.trajectories import DAY, HOUR, Trajectories, local_time
+from sojourn.models.core.venues import same_venue
 
 _DAY_BEGINS = 4 * HOUR  # a night out belongs to the day before
 _BURST_SECONDS = 360

@@ -1,18 +1,18 @@
 """What the rest of the feed says: how public a venue is, how busy its area, and where friends are based.
 
-This is all that one user's estimate reads of the others, and it comes from the census alone.
+This is all that one user's estimate reads of the others, and it comes from the interactions alone.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Keys, Rows, Sparse
-from sojourn.models.census import Census
-from sojourn.models.geo import EARTH_KM, KM_PER_E7
-from sojourn.models.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.core.arrays import Floats, Ints, Keys, Rows, Sparse
+from sojourn.models.core.geo import EARTH_KM, KM_PER_E7
+from sojourn.models.core.interactions import Interactions
+from sojourn.models.core.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.core.venues import VenueTable, find_venues
 from sojourn.models.uhli.sphere import unit_vectors
-from sojourn.models.venues import VenueTable, find_venues
 
 _CELL_KM = np.array([[0.4], [1.4], [4.0]])  # from a few blocks to a district
 
@@ -39,23 +39,23 @@ class Traits(NamedTuple):
     crowds: Floats  # columns: the logarithm of the visitors to it, and to its cell of each size
 
 
-def map_surroundings(census: Census) -> Surroundings:
-    venues, visits = census.venues, census.visits
+def map_surroundings(interactions: Interactions) -> Surroundings:
+    venues, visits = interactions.venues, interactions.visits
     cell_table, cell_of = number(_cells(venues))
     cell_visitors = np.bincount(cell_of, np.tile(venues["visitors"], len(_CELL_KM))).astype(np.int64)
     ranked = visits.values.astype(np.int64) << 32 | visits.columns
     favourites = np.maximum.reduceat(ranked, visits.starts[:-1]).astype(np.int32)
     return Surroundings(
-        census.venue_table,
+        interactions.venue_table,
         venues,
         cell_table,
         cell_visitors,
-        census.user_table,
-        census.friends,
+        interactions.user_table,
+        interactions.friends,
         unit_vectors(venues.take(favourites)),
         round(1 - max(len(venues), 1) / max(len(visits.columns), 1), 1),  # coarse, so that it seldom changes
         np.quantile(venues["first_time"], 0.01, method="lower") if len(venues) else np.inf,
-        census.latest,
+        interactions.latest,
     )
 
 

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from sojourn.models.arrays import Floats, Ints, owners, starts_of
-from sojourn.models.geo import E7, KM_PER_E7
+from sojourn.models.core.arrays import Floats, Ints, owners, starts_of
+from sojourn.models.core.geo import E7, KM_PER_E7
 from sojourn.models.simulation.kinds import KINDS
 
 Points = NDArray[np.complexfloating[Any, Any]]  # kilometres from the city's centre: east + 1j * north

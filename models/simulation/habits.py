@@ -6,8 +6,8 @@ picks from its top. An entry is a hash of whose list it is and its rank, so no l
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Keys
-from sojourn.models.keys import mix
+from sojourn.models.core.arrays import Floats, Ints, Keys
+from sojourn.models.core.keys import mix
 from sojourn.models.simulation.cities import Districts
 from sojourn.models.simulation.kinds import KINDS
 from sojourn.models.simulation.outings import Stops

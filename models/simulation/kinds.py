@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints
+from sojourn.models.core.arrays import Floats, Ints
 
 
 class Kind(NamedTuple):

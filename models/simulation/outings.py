@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Ints, starts_of
+from sojourn.models.core.arrays import Bools, Ints, starts_of
+from sojourn.models.core.trajectories import DAY, HOUR
 from sojourn.models.simulation.cities import CITIES, Districts
 from sojourn.models.simulation.kinds import HOME, HOTEL, KINDS, OFFICE, STATION, draw_hours, draw_kinds
 from sojourn.models.simulation.people import People
-from sojourn.models.trajectories import DAY, HOUR
 
 FIRST_MONDAY = 1_704_067_200  # 1 January 2024
 

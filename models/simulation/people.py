@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Ints, distinct
+from sojourn.models.core.arrays import Bools, Ints, distinct
 from sojourn.models.simulation.cities import Districts
 
 DAYS = 364

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints
+from sojourn.models.core.arrays import Bools, Floats, Ints
 from sojourn.models.simulation.cities import lay_out_districts, on_streets, open_venues, positions
 from sojourn.models.simulation.habits import choose_venues
 from sojourn.models.simulation.kinds import HOME

@@ -10,7 +10,7 @@ Departures from the paper:
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Sparse
+from sojourn.models.core.arrays import Floats, Sparse
 from sojourn.models.uhli.stays import Stays
 
 _STANDARD_SCORE = 1.96

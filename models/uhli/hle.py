@@ -10,8 +10,8 @@ Departures from the paper:
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Sparse, kernel
-from sojourn.models.geo import EARTH_KM
+from sojourn.models.core.arrays import Floats, Ints, Sparse, kernel
+from sojourn.models.core.geo import EARTH_KM
 
 _LEAST_WEIGHT = 1e-3
 # The radius holds about 80% of known homes in New York and Phoenix. Spread says little about the

@@ -8,7 +8,7 @@ Departures from the paper:
 
 import numpy as np
 
-from sojourn.models.arrays import Floats
+from sojourn.models.core.arrays import Floats
 from sojourn.models.uhli.mixture import Sightings, fit_mixture, orient
 from sojourn.models.uhli.stays import Stays
 

@@ -10,8 +10,8 @@ Departures from the paper:
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints
-from sojourn.models.geo import KM_PER_MILE
+from sojourn.models.core.arrays import Floats, Ints
+from sojourn.models.core.geo import KM_PER_MILE
 from sojourn.models.uhli.mixture import Sightings, fit_mixture, orient
 from sojourn.models.uhli.stays import Stays
 

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Rows, Sparse, inner, kernel
+from sojourn.models.core.arrays import Floats, Ints, Rows, Sparse, inner, kernel
 
 ROUNDS = 15  # LA-EM needs about five; INA-EM creeps on for long after homes have stopped improving
 TOLERANCE = 0.01  # a region is done when no belief moves further in a round

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats
-from sojourn.models.census import Survey
-from sojourn.models.findings import Homes
+from sojourn.models.core.arrays import Floats
+from sojourn.models.core.findings import Homes
+from sojourn.models.core.interactions import Dataset
 from sojourn.models.uhli.hle import hle
 from sojourn.models.uhli.ina_em import ina_em
 from sojourn.models.uhli.la_em import la_em
@@ -24,7 +24,7 @@ _LEAST_LOCALNESS = 0.1  # so that days still count among the regions where a use
 
 
 class Inference(NamedTuple):
-    """What the two EMs make of a survey."""
+    """What the two EMs make of a dataset."""
 
     points: Floats  # by venue: its unit vector
     influence: Floats  # by venue
@@ -32,22 +32,22 @@ class Inference(NamedTuple):
     localness: Floats  # by stay
 
 
-def infer(survey: Survey) -> Inference:
-    census = survey.census
-    points = unit_vectors(census.venues)
-    stays = find_stays(survey, points)
+def infer(dataset: Dataset) -> Inference:
+    interactions = dataset.interactions
+    points = unit_vectors(interactions.venues)
+    stays = find_stays(dataset, points)
     with ThreadPoolExecutor(1) as pool:
         influence = pool.submit(ina_em, stays)
-        localness = consult_friends(stays, census.friends, la_em(stays))
+        localness = consult_friends(stays, interactions.friends, la_em(stays))
     return Inference(points, influence.result(), stays, localness)
 
 
-def uhli_homes(survey: Survey) -> Homes:
-    points, influence, stays, localness = infer(survey)
+def uhli_homes(dataset: Dataset) -> Homes:
+    points, influence, stays, localness = infer(dataset)
     # LA-EM is often certain of several regions, so the days spent in each have a say.
     chosen = stays.best(np.maximum(localness, _LEAST_LOCALNESS) * stays.rows["days"])
     vectors, radius_km = hle(stays.venues, chosen, points, influence)
-    users, starts, _ = survey.trajectories
+    users, starts, _ = dataset.trajectories
     radius_km = allow_for_visitors(radius_km, localness[chosen])
     lat, lon = degrees_of(vectors)
     return Homes(users, lat, lon, radius_km, localness[chosen], np.diff(starts), np.zeros_like(users))

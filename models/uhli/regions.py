@@ -8,9 +8,9 @@ from itertools import product
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints
-from sojourn.models.geo import EARTH_KM
-from sojourn.models.keys import ABSENT, find_all, number
+from sojourn.models.core.arrays import Floats, Ints
+from sojourn.models.core.geo import EARTH_KM
+from sojourn.models.core.keys import ABSENT, find_all, number
 
 _CUBE_KM = 32.0
 _SIDE = 512  # cubes along each axis, with room to spare around the Earth

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Rows, inner
-from sojourn.models.geo import EARTH_KM, RADIANS_PER_E7
+from sojourn.models.core.arrays import Floats, Rows, inner
+from sojourn.models.core.geo import EARTH_KM, RADIANS_PER_E7
 
 
 def unit_vectors(places: Rows) -> Floats:

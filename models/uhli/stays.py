@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Row, Rows, Sparse, group, inner, kernel, transpose
-from sojourn.models.census import Survey
-from sojourn.models.keys import ABSENT
-from sojourn.models.trajectories import DAY, local_time
+from sojourn.models.core.arrays import Floats, Ints, Row, Rows, Sparse, group, inner, kernel, transpose
+from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import DAY, local_time
 from sojourn.models.uhli.regions import find_regions
 from sojourn.models.uhli.sphere import squared_km
 
@@ -46,14 +46,14 @@ class Stays(NamedTuple):
         return np.lexsort([-scores, self.rows["user"]])[self.starts[:-1]]
 
 
-def find_stays(survey: Survey, points: Floats) -> Stays:
+def find_stays(dataset: Dataset, points: Floats) -> Stays:
     """`points` holds the unit vector of each venue."""
-    visits = survey.census.visits
-    region_of = find_regions(points, survey.census.venues["visitors"])
+    visits = dataset.interactions.visits
+    region_of = find_regions(points, dataset.interactions.venues["visitors"])
     regions = region_of.max(initial=-1) + 1
     starts, rows = np.zeros_like(visits.starts), np.zeros(len(visits.columns), STAY)
     stay_of = np.empty_like(visits.columns)
-    _split(survey, region_of, starts, rows, stay_of, np.full(regions, ABSENT, np.int32))
+    _split(dataset, region_of, starts, rows, stay_of, np.full(regions, ABSENT, np.int32))
     rows = rows[: starts[-1]].copy()
 
     entries = _members(stay_of, len(rows))
@@ -69,13 +69,13 @@ def _members(group_of: Ints, groups: int) -> Sparse:
 
 
 @kernel
-def _split(survey: Survey, region_of: Ints, starts: Ints, rows: Rows, stay_of: Ints, stay_in: Ints) -> None:
-    """Fill in the stays, and the stay of each entry of the census's visits."""
-    trajectories, visits = survey.trajectories, survey.census.visits
+def _split(dataset: Dataset, region_of: Ints, starts: Ints, rows: Rows, stay_of: Ints, stay_in: Ints) -> None:
+    """Fill in the stays, and the stay of each entry of the interactions's visits."""
+    trajectories, visits = dataset.trajectories, dataset.interactions.visits
     count = 0
     for user in range(len(trajectories.users)):
         for row in range(trajectories.starts[user], trajectories.starts[user + 1]):
-            region = region_of[survey.venue_of[row]]
+            region = region_of[dataset.venue_of[row]]
             if stay_in[region] < starts[user]:
                 stay_in[region] = count
                 rows[count].user, rows[count].region = user, region

@@ -6,8 +6,8 @@ together"; like its matrices, we take no account of when. With no such friend, L
 
 import numpy as np
 
-from sojourn.models.arrays import Floats, Ints, Sparse, inner, kernel
-from sojourn.models.keys import ABSENT
+from sojourn.models.core.arrays import Floats, Ints, Sparse, inner, kernel
+from sojourn.models.core.keys import ABSENT
 from sojourn.models.uhli.cramer_rao import accuracy
 from sojourn.models.uhli.stays import Stays
 

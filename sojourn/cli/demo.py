@@ -8,12 +8,12 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from sojourn.infra.core.trace import build_trace
 from sojourn.infra.settings import EngineSettings
-from sojourn.infra.simulation import Simulation, simulate
-from sojourn.infra.trace import build_trace
-from sojourn.models.geo import haversine_km
-from sojourn.models.trajectories import HOUR
+from sojourn.models.core.geo import haversine_km
+from sojourn.models.core.trajectories import HOUR
 from sojourn.runs import replay_into
+from sojourn.simulation import Simulation, simulate
 
 _CHECKINS = 20_000
 _SHOWN = 6

@@ -6,8 +6,8 @@ from pathlib import Path
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
 from sojourn.cli.inputs import add_inputs, read_inputs
 from sojourn.cli.signals import exit_on_signals
+from sojourn.infra.core.wording import counted
 from sojourn.infra.settings import EvaluationSettings
-from sojourn.infra.wording import counted
 
 
 def register(add_command: AddCommand) -> None:
@@ -24,8 +24,8 @@ def run(arguments: argparse.Namespace) -> None:
     from sojourn.evaluation.files import check_destination, write_evaluation
     from sojourn.evaluation.tables import tables
     from sojourn.evaluation.venues import PERCENTS
-    from sojourn.infra.progress import progress_bar
-    from sojourn.infra.reading import read_homes, read_trace
+    from sojourn.infra.files import read_homes, read_trace
+    from sojourn.progress import progress_bar
 
     files, reading = read_inputs(arguments)
     settings = read_settings(arguments, EvaluationSettings)

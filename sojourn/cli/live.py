@@ -5,6 +5,7 @@ import sys
 
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
 from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.infra.core.wording import counted
 from sojourn.infra.settings import (
     EngineSettings,
     FeedSettings,
@@ -12,7 +13,6 @@ from sojourn.infra.settings import (
     WebhookSettings,
     WorkerSettings,
 )
-from sojourn.infra.wording import counted
 
 _WORKER_SETTINGS = (ServiceSettings, EngineSettings, WorkerSettings, WebhookSettings)
 _TOPICS = ("gaps", "predictions", "homes", "rejected", "checkins", "friends")
@@ -44,7 +44,7 @@ def worker(arguments: argparse.Namespace) -> None:
     settings = [read_settings(arguments, each) for each in _WORKER_SETTINGS]
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("sojourn").setLevel(logging.INFO)
-    from sojourn.streams.live.worker import run_worker
+    from sojourn.streams.worker import run_worker
 
     asyncio.run(run_worker(*settings))  # type: ignore[arg-type]
 
@@ -53,9 +53,9 @@ def feed(arguments: argparse.Namespace) -> None:
     """Play check-in files into Kafka, flat out or at a multiple of real time."""
     import asyncio
 
-    from sojourn.infra.progress import progress_bar
-    from sojourn.infra.reading import read_checkins, read_friendships
-    from sojourn.streams.live.feed import feed_trace
+    from sojourn.infra.files import read_checkins, read_friendships
+    from sojourn.progress import progress_bar
+    from sojourn.streams.feed import feed_trace
 
     services, settings = read_settings(arguments, ServiceSettings), read_settings(arguments, FeedSettings)
     files, inputs = read_inputs(arguments)
@@ -101,7 +101,7 @@ def status(arguments: argparse.Namespace) -> None:
     import asyncio
     import json
 
-    from sojourn.streams.live.status import read_status
+    from sojourn.streams.monitoring.status import read_status
 
     figures = asyncio.run(read_status(read_settings(arguments, ServiceSettings)))._asdict()
     if arguments.json:
@@ -120,7 +120,7 @@ def forget(arguments: argparse.Namespace) -> None:
     import asyncio
 
     from sojourn.infra.errors import SojournError
-    from sojourn.streams.live.forget import connect_and_forget
+    from sojourn.streams.state.erasure import connect_and_forget
 
     if not arguments.user:  # as from a variable that is not set, which must not pass for success
         raise SojournError("USER: expected an id, not empty text")

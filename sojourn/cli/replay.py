@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 from sojourn.cli.flags import AddCommand, add_settings, read_settings
 from sojourn.cli.inputs import add_inputs, read_inputs
 from sojourn.cli.signals import exit_on_signals
+from sojourn.infra.core.wording import counted
 from sojourn.infra.settings import EngineSettings, OutputSettings, PageSettings
-from sojourn.infra.wording import counted
 
 if TYPE_CHECKING:
-    from sojourn.infra.reading import Loaded
+    from sojourn.infra.files import Loaded
     from sojourn.runs import Run
 
 
@@ -24,9 +24,9 @@ def register(add_command: AddCommand) -> None:
 
 def replay(arguments: argparse.Namespace) -> None:
     """Find gaps, hidden venues and homes in files, with no servers."""
-    from sojourn.infra.output import check_folder
-    from sojourn.infra.progress import progress_bar
-    from sojourn.infra.reading import read_trace
+    from sojourn.infra.files import read_trace
+    from sojourn.infra.files.output_folder import check_folder
+    from sojourn.progress import progress_bar
     from sojourn.runs import replay_into, result_files
 
     files, reading = read_inputs(arguments)

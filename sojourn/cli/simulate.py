@@ -35,7 +35,7 @@ def demo(arguments: argparse.Namespace) -> None:
 
 def simulate(arguments: argparse.Namespace) -> None:
     """Write a simulated trace."""
-    from sojourn.infra import simulation
+    from sojourn import simulation
 
     if not arguments.out.name.endswith((".csv", ".csv.gz")):
         raise SojournError("--out: the name must end in .csv or .csv.gz")

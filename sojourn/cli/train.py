@@ -27,14 +27,14 @@ def register(add_command: AddCommand) -> None:
 
 def train(arguments: argparse.Namespace) -> None:
     """Refit the default weights. Each file is a data set of its own."""
-    from sojourn.infra.arrays import dump_arrays
-    from sojourn.infra.output import check_folder, output_folder
-    from sojourn.infra.progress import progress_bar
-    from sojourn.infra.reading import read_trace
-    from sojourn.infra.weights import FILES, shipped
+    from sojourn.infra.files import read_trace
+    from sojourn.infra.files.npz import dump_arrays
+    from sojourn.infra.files.output_folder import check_folder, output_folder
     from sojourn.models.homes.posterior import HomeWeights
-    from sojourn.streams.training.fused import fit_fused_weights
-    from sojourn.streams.training.homes import TooFewHomes, fit_home_weights
+    from sojourn.progress import progress_bar
+    from sojourn.training.fused import fit_fused_weights
+    from sojourn.training.homes import TooFewHomes, fit_home_weights
+    from sojourn.weights import FILES, shipped
 
     files, reading = read_inputs(arguments)
     friends, folder = dict(arguments.friends_of), Path(arguments.out)

@@ -8,9 +8,9 @@ import polars as pl
 from sojourn.evaluation.homes import HomeResult, compare_homes
 from sojourn.evaluation.venues import PERCENTS, VenueResult, compare_methods
 from sojourn.evaluation.withholding import LEAST_VENUES, LEAST_VISITORS, thin, withhold
+from sojourn.infra.core.trace import Trace
 from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import EvaluationSettings
-from sojourn.infra.trace import Trace
 
 TOO_SPARSE = (
     f"no visit can be withheld: ALPM's protocol needs users with {LEAST_VENUES} venues or more, "

@@ -6,7 +6,7 @@ import msgspec
 
 from sojourn.evaluation.experiment import Evaluation
 from sojourn.evaluation.plots import plot_homes, plot_methods, plot_rankers
-from sojourn.infra.output import check_folder, create, output_folder
+from sojourn.infra.files.output_folder import check_folder, create, output_folder
 
 _OWNER = "evaluate"
 _NAMES = _FIGURES, _METHODS, _RANKERS, _HOMES = "evaluation.json", "methods.png", "rankers.png", "homes.png"

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import polars as pl
 
+from sojourn.evaluation.metrics import accuracy_within, average_error
+from sojourn.infra.core.ids import keys_of
+from sojourn.infra.core.trace import Trace
 from sojourn.infra.errors import SojournError
-from sojourn.infra.ids import keys_of
-from sojourn.infra.trace import Trace
-from sojourn.models.arrays import Floats
-from sojourn.models.census import take_survey
-from sojourn.models.geo import KM_PER_MILE, haversine_km
+from sojourn.models.core.arrays import Floats
+from sojourn.models.core.geo import KM_PER_MILE, haversine_km
+from sojourn.models.core.interactions import build_dataset
+from sojourn.models.core.keys import ABSENT, find_all
 from sojourn.models.homes.baselines import aver, night_rule
-from sojourn.models.keys import ABSENT, find_all
-from sojourn.models.metrics import accuracy_within, average_error
 from sojourn.streams.homes import estimate_homes
 
 BEST_PERCENTS = (20, 40, 60, 80, 100)
@@ -33,8 +33,8 @@ def compare_homes(trace: Trace, truth: pl.DataFrame) -> list[HomeResult]:
         raise SojournError("--homes gives a user two different homes; keep one for each")
     # A copy, since pinning moves check-ins and the other experiment must see them as they came.
     trajectories = trace.trajectories._replace(checkins=trace.trajectories.checkins.copy())
-    survey = take_survey(trajectories, trace.friendships)
-    users = find_all(survey.census.user_table, keys_of(truth["user_id"].to_list()))
+    dataset = build_dataset(trajectories, trace.friendships)
+    users = find_all(dataset.interactions.user_table, keys_of(truth["user_id"].to_list()))
     users, truth = users[users != ABSENT], truth.filter(users != ABSENT)
     if truth.is_empty():
         raise SojournError("no user in --homes has a check-in; do the two files use the same ids?")
@@ -45,10 +45,10 @@ def compare_homes(trace: Trace, truth: pl.DataFrame) -> list[HomeResult]:
         aed = {percent: average_error(errors, percent) for percent in BEST_PERCENTS}
         return HomeResult(method, len(users), aed, {miles: accuracy_within(errors, miles) for miles in MILES})
 
-    fused, paper = estimate_homes(survey, "fused"), estimate_homes(survey, "paper")
+    fused, paper = estimate_homes(dataset, "fused"), estimate_homes(dataset, "paper")
     return [
         score("fused", fused.lat, fused.lon),
         score("UHLI", paper.lat, paper.lon),
-        score("Aver", *aver(survey)),
-        score("night-rule", *night_rule(survey)),
+        score("Aver", *aver(dataset)),
+        score("night-rule", *night_rule(dataset)),
     ]

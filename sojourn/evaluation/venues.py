@@ -7,16 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from sojourn.evaluation.metrics import Outcomes, VenueScores, score_venues
 from sojourn.evaluation.withholding import Split
 from sojourn.infra.settings import EngineSettings, MethodName
 from sojourn.models.alpm import recipes
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.alpm.rankers import Ranker
-from sojourn.models.arrays import Keys
-from sojourn.models.census import Survey, take_survey
-from sojourn.models.findings import Pairs
-from sojourn.models.keys import find_all, number
-from sojourn.models.metrics import Outcomes, VenueScores, score_venues
+from sojourn.models.core.arrays import Keys
+from sojourn.models.core.findings import Pairs
+from sojourn.models.core.interactions import Dataset, build_dataset
+from sojourn.models.core.keys import find_all, number
 from sojourn.streams.engine import examine
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.snapshot import Snapshot, first_snapshot, refit
@@ -57,8 +57,8 @@ class VenueResult(NamedTuple):
 
 def compare_methods(split: Split, friendships: Keys, percent: int) -> Iterator[VenueResult]:
     """Fit each method once, on the published check-ins alone, and score every contender."""
-    survey = take_survey(split.published, friendships)
-    fused, paper = _fitted("fused", survey), _fitted("paper", survey)
+    dataset = build_dataset(split.published, friendships)
+    fused, paper = _fitted("fused", dataset), _fitted("paper", dataset)
 
     def run(contender: Contender) -> Outcomes:
         settings = EngineSettings(
@@ -97,8 +97,8 @@ def outcomes_of(snapshot: Snapshot, settings: EngineSettings, split: Split) -> O
     return Outcomes(split.published.users_of(split.closing), listed, split.pair, turn, rank)
 
 
-def _fitted(method: MethodName, survey: Survey) -> Snapshot:
-    return refit(first_snapshot(method), survey, estimate_homes(survey, method))
+def _fitted(method: MethodName, dataset: Dataset) -> Snapshot:
+    return refit(first_snapshot(method), dataset, estimate_homes(dataset, method))
 
 
 def _keys(pairs: Pairs) -> Keys:

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Ints, Keys, owners
-from sojourn.models.census import no_friendships, take_survey
-from sojourn.models.keys import mix
-from sojourn.models.trajectories import Trajectories
+from sojourn.models.core.arrays import Bools, Ints, Keys, owners
+from sojourn.models.core.interactions import build_dataset, no_friendships
+from sojourn.models.core.keys import mix
+from sojourn.models.core.trajectories import Trajectories
 
 LEAST_VENUES = 5
 LEAST_VISITORS = 2
@@ -24,10 +24,12 @@ class Split(NamedTuple):
 
 def thin(trajectories: Trajectories) -> Trajectories:
     """Keep the users with enough venues, and then the venues with enough visitors."""
-    breadth = np.diff(take_survey(trajectories, no_friendships()).census.visits.starts)
+    breadth = np.diff(build_dataset(trajectories, no_friendships()).interactions.visits.starts)
     active = trajectories.keep(np.flatnonzero((breadth >= LEAST_VENUES)[owners(trajectories.starts)]))
-    survey = take_survey(active, no_friendships())
-    return active.keep(np.flatnonzero(survey.census.venues["visitors"][survey.venue_of] >= LEAST_VISITORS))
+    dataset = build_dataset(active, no_friendships())
+    return active.keep(
+        np.flatnonzero(dataset.interactions.venues["visitors"][dataset.venue_of] >= LEAST_VISITORS)
+    )
 
 
 def withhold(trajectories: Trajectories, percent: int, sample: int, seed: int) -> Split:

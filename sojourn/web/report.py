@@ -6,11 +6,11 @@ import numpy as np
 
 from sojourn.infra.records import home_records
 from sojourn.infra.settings import PageSettings
-from sojourn.models.arrays import Ints, Tree, each_array, joined, owners, spans, starts_of
-from sojourn.models.findings import Findings, Homes, Predictions, Ranking
+from sojourn.models.core.arrays import Ints, Tree, each_array, joined, owners, spans, starts_of
+from sojourn.models.core.findings import Findings, Homes, Predictions, Ranking
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import HOUR, Trajectories
 from sojourn.models.homes.surroundings import map_surroundings
-from sojourn.models.keys import ABSENT
-from sojourn.models.trajectories import HOUR, Trajectories
 from sojourn.streams.replay import Replay
 from sojourn.web.columns import Document
 from sojourn.web.page import render_page
@@ -28,7 +28,7 @@ class Report:
     """Give `add` the findings of each batch, then `render`. Only the alerts that can be shown are kept."""
 
     def __init__(self, replay: Replay, settings: PageSettings, title: str = "") -> None:
-        self._trace, self._census = replay.trace, replay.survey.census
+        self._trace, self._census = replay.trace, replay.dataset.interactions
         self._settings, self._title = settings, title
         everyone = replay.trace.trajectories
         self._shown = everyone.keep(_rows_to_show(everyone, MOST_CHECKINS))

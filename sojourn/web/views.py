@@ -9,15 +9,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.infra.ids import Naming
-from sojourn.models.arrays import Floats, Ints, Keys, Rows, owners, starts_of
-from sojourn.models.findings import Pairs, Predictions, Ranking, Reason
+from sojourn.infra.core.ids import Naming
+from sojourn.models.core.arrays import Floats, Ints, Keys, Rows, owners, starts_of
+from sojourn.models.core.findings import Pairs, Predictions, Ranking, Reason
+from sojourn.models.core.keys import ABSENT, find_all, mix, number
+from sojourn.models.core.roles import Role
+from sojourn.models.core.trajectories import CHECKIN, Trajectories
+from sojourn.models.core.venues import find_venues
 from sojourn.models.homes.exposure import Exposure, Tell
 from sojourn.models.homes.surroundings import Surroundings
-from sojourn.models.keys import ABSENT, find_all, mix, number
-from sojourn.models.roles import Role
-from sojourn.models.trajectories import CHECKIN, Trajectories
-from sojourn.models.venues import find_venues
 from sojourn.streams.homes import expose
 from sojourn.web.columns import Document
 

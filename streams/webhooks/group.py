@@ -1,4 +1,4 @@
-"""The webhooks' consumer group: one courier for each partition that this worker is given."""
+"""The webhooks' consumer group: one sender for each partition that this worker is given."""
 
 import asyncio
 from collections.abc import Iterable
@@ -12,14 +12,14 @@ from sojourn.infra.kafka.clients import open_consumer, open_producer
 from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.reader import Reader, open_reader
 from sojourn.infra.kafka.topics import Topic, find_topics, open_admin
+from sojourn.infra.redis.connection import open_store
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
-from sojourn.infra.store.connection import open_store
 from sojourn.infra.webhooks.backlog import webhook_group
 from sojourn.infra.webhooks.receiver import open_receiver
-from sojourn.streams.live.health import Health
+from sojourn.streams.monitoring.health import Health
 from sojourn.streams.webhooks import metrics
-from sojourn.streams.webhooks.courier import Courier, Route
 from sojourn.streams.webhooks.offsets import Offsets
+from sojourn.streams.webhooks.sender import Route, Sender
 
 _PART = "webhooks"
 _REPORT_SECONDS = 1
@@ -50,7 +50,7 @@ async def deliver_alerts(
         ):
             await _check_topics(admin, services)
             route = Route(settings, consumer, producer, store, receiver, forgotten)
-            await _Couriers(route, admin, reader, health).run()
+            await _Senders(route, admin, reader, health).run()
 
     async with open_receiver(settings, on_failure=metrics.FAILED_ATTEMPTS.inc) as receiver:
         await health.insist(_PART, deliver)
@@ -62,7 +62,7 @@ async def _check_topics(admin: Any, services: ServiceSettings) -> None:
         raise SojournError("webhooks need the gaps and predictions topics to have equally many partitions")
 
 
-class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
+class _Senders(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, route: Route, admin: Any, reader: Reader, health: Health) -> None:
         self._route, self._admin, self._reader = route, admin, reader
         self._health = health
@@ -71,7 +71,7 @@ class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
         self._faults: list[Exception] = []
 
     async def run(self) -> None:
-        """Raises the first fault of any courier."""
+        """Raises the first fault of any sender."""
         topics = [self._route.store.settings.topic(topic) for topic in (Topic.GAPS, Topic.PREDICTIONS)]
         self._route.consumer.subscribe(topics, listener=self)
         try:
@@ -91,9 +91,9 @@ class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
             self._health.progressed(_PART)
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        couriers = [Courier(self._route, partition) for partition in {place.partition for place in assigned}]
-        self._offsets = Offsets(self._route.consumer, self._admin, self._reader, couriers)
-        self._tasks = [asyncio.create_task(self._carry(courier)) for courier in couriers]
+        senders = [Sender(self._route, partition) for partition in {place.partition for place in assigned}]
+        self._offsets = Offsets(self._route.consumer, self._admin, self._reader, senders)
+        self._tasks = [asyncio.create_task(self._carry(sender)) for sender in senders]
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A POST under way is cut short. The partition's next owner sends it again, with the same id."""
@@ -102,8 +102,8 @@ class _Couriers(ConsumerRebalanceListener):  # type: ignore[misc]
         while running := [task for task in self._tasks if task.cancel()]:
             await asyncio.wait(running, timeout=_CANCEL_SECONDS)
 
-    async def _carry(self, courier: Courier) -> None:
+    async def _carry(self, sender: Sender) -> None:
         try:
-            await courier.run()
+            await sender.run()
         except Exception as fault:
             self._faults.append(fault)

@@ -11,26 +11,26 @@ from sojourn.infra.kafka.marks import Mark, MarkTracker
 from sojourn.infra.kafka.outputs import decode_or_none
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.webhooks.backlog import webhook_group
-from sojourn.streams.webhooks.courier import Courier
+from sojourn.streams.webhooks.sender import Sender
 
 
 class Offsets:
     """Of one assignment of partitions."""
 
-    def __init__(self, consumer: Any, admin: Any, reader: Reader, couriers: list[Courier]) -> None:
+    def __init__(self, consumer: Any, admin: Any, reader: Reader, senders: list[Sender]) -> None:
         self._consumer, self._admin, self._reader = consumer, admin, reader
-        self._couriers = couriers
+        self._couriers = senders
         self._marks: MarkTracker | None = None
         self._committed: dict[TopicPartition, tuple[int, str]] = {}
 
     async def commit(self) -> int:
         """Returns how many records of the gaps topic are still waiting."""
         marks = self._marks = self._marks or MarkTracker(await self._committed_marks())
-        done = {place: offset for courier in self._couriers for place, offset in courier.offsets.items()}
-        for courier in self._couriers:
-            if courier.mark:
-                marks.add(courier.mark)
-        held = await self._reader.held_in([courier.gaps for courier in self._couriers])
+        done = {place: offset for sender in self._couriers for place, offset in sender.offsets.items()}
+        for sender in self._couriers:
+            if sender.mark:
+                marks.add(sender.mark)
+        held = await self._reader.held_in([sender.gaps for sender in self._couriers])
         if broken := await marks.check(self._reader, held):
             await self._rewind({mark.place for mark in broken})
 
@@ -46,7 +46,7 @@ class Offsets:
 
     async def _committed_marks(self) -> list[Mark]:
         committed = await self._admin.list_consumer_group_offsets(webhook_group(self._reader.settings.prefix))
-        own = [committed[courier.gaps] for courier in self._couriers if courier.gaps in committed]
+        own = [committed[sender.gaps] for sender in self._couriers if sender.gaps in committed]
         return [mark for one in own if (mark := decode_or_none((one.metadata or "").encode(), Mark))]
 
     async def _rewind(self, gaps: set[TopicPartition]) -> None:

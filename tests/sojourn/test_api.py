@@ -8,7 +8,7 @@ import pytest
 
 import sojourn
 from sojourn.cli.main import main
-from sojourn.infra.simulation import simulate, write_csv
+from sojourn.simulation import simulate, write_csv
 from tests.files import OBJECTS
 
 

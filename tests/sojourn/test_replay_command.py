@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 
 from sojourn.cli.main import main
-from sojourn.infra.simulation import simulate, write_csv
+from sojourn.simulation import simulate, write_csv
 from tests.files import CSV, HEADER, LINES, save
 from tests.services.waiting import wait_until
 

@@ -13,18 +13,18 @@ PROGRAM = """
 import os, signal, sys
 import polars as pl
 from sojourn.cli.main import main
-from sojourn.infra import output
+from sojourn.infra.files import output_folder
 
 def then_signal(write):
     return lambda *arguments, **options: (write(*arguments, **options), os.kill(os.getpid(), NUMBER))
 
 signal.signal(NUMBER, signal.SIG_DFL)
 pl.DataFrame.write_csv = then_signal(pl.DataFrame.write_csv)
-output._publish = then_signal(lambda *_: None)
+output_folder._publish = then_signal(lambda *_: None)
 if sys.argv[1] == "train":  # which would take minutes
-    from sojourn.infra.weights import shipped
+    from sojourn.weights import shipped
     from sojourn.models.fused.model import Weights
-    from sojourn.streams.training import fused
+    from sojourn.training import fused
     fused.fit_fused_weights = lambda _: shipped(Weights, "fused")
 sys.exit(main(sys.argv[1:]))
 """

@@ -8,9 +8,9 @@ import polars as pl
 import pytest
 
 from sojourn.cli.main import main
-from sojourn.infra.reading import read_checkins, read_friendships, read_homes
-from sojourn.infra.simulation import simulate
-from sojourn.models.geo import haversine_km
+from sojourn.infra.files import read_checkins, read_friendships, read_homes
+from sojourn.models.core.geo import haversine_km
+from sojourn.simulation import simulate
 
 
 @pytest.mark.parametrize("name", ["trace.csv", "new/trace.csv.gz"])

@@ -2,10 +2,10 @@ import polars as pl
 import pytest
 
 from sojourn.cli.main import main
-from sojourn.infra.arrays import dump_arrays
-from sojourn.infra.weights import shipped
+from sojourn.infra.files.npz import dump_arrays
 from sojourn.models.fused.model import Weights
-from sojourn.streams.training import fused
+from sojourn.training import fused
+from sojourn.weights import shipped
 from tests.files import CSV, HEADER, save
 
 

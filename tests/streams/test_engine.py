@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sojourn.infra.settings import EngineSettings
-from sojourn.models.arrays import starts_of
-from sojourn.models.trajectories import CHECKIN, Trajectories, collect
+from sojourn.models.core.arrays import starts_of
+from sojourn.models.core.trajectories import CHECKIN, Trajectories, collect
 from sojourn.streams.engine import step
 from sojourn.streams.snapshot import first_snapshot
 

@@ -3,14 +3,14 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from sojourn.infra.ids import key_of
-from sojourn.models.geo import E7, KM_PER_MILE
+from sojourn.infra.core.ids import key_of
+from sojourn.models.core.geo import E7, KM_PER_MILE
 from sojourn.models.homes import haunts
 from sojourn.models.homes.exposure import Tell
 from sojourn.models.homes.placement import CONFIDENCE
 from sojourn.models.homes.surroundings import map_surroundings
 from sojourn.streams.homes import estimate_homes, expose
-from tests.lives import LISBON, OSLO, commuter, km_from, spot, surveyed, tourist, town, visit
+from tests.lives import LISBON, OSLO, commuter, dataset_with_users, km_from, spot, tourist, town, visit
 from tests.traces import trace_of
 
 both_methods = pytest.mark.parametrize("method", ["fused", "paper"])
@@ -19,18 +19,18 @@ HOME = spot(LISBON, 8)
 
 def homes_in_town(rows, method="fused", **habits):
     """The homes of a town with these rows added, and the number of the user who made them."""
-    survey, users = surveyed(town(**habits) + rows)
-    return estimate_homes(survey, method), users[rows[0][0]]
+    dataset, users = dataset_with_users(town(**habits) + rows)
+    return estimate_homes(dataset, method), users[rows[0][0]]
 
 
 @both_methods
-def test_an_empty_survey_has_no_homes(method):
-    assert all(len(column) == 0 for column in estimate_homes(surveyed([])[0], method))
+def test_an_empty_dataset_has_no_homes(method):
+    assert all(len(column) == 0 for column in estimate_homes(dataset_with_users([])[0], method))
 
 
 @both_methods
-def test_a_survey_of_one_check_in_gives_that_place_with_a_wide_radius(method):
-    homes = estimate_homes(surveyed([visit("ana", 0, 12, LISBON, "cafe")])[0], method)
+def test_a_dataset_of_one_check_in_gives_that_place_with_a_wide_radius(method):
+    homes = estimate_homes(dataset_with_users([visit("ana", 0, 12, LISBON, "cafe")])[0], method)
     assert km_from(homes, 0, LISBON) < 0.001
     assert homes.radius_km[0] > 2
     assert (homes.checkins[0], homes.venue[0]) == (1, 0)
@@ -75,7 +75,7 @@ def test_a_published_home_is_picked_as_the_venue(categories):
 def alone(days, *stops):
     """The home from one person's file. A stop is an hour, km north, a venue and perhaps its category."""
     rows = [visit("ana", day, hour, spot(LISBON, km), *venue) for day in days for hour, km, *venue in stops]
-    return estimate_homes(surveyed(rows)[0], "fused")
+    return estimate_homes(dataset_with_users(rows)[0], "fused")
 
 
 @pytest.mark.parametrize("hour", [7, 13, 19])
@@ -99,10 +99,10 @@ def test_a_users_own_label_counts_though_other_visitors_give_another():
 @pytest.mark.parametrize("others", [0, 30])
 def test_one_venue_at_one_hour_is_no_home(hour, others):
     users = ["ana", *(f"member{n}" for n in range(others))]
-    survey, numbers = surveyed(
+    dataset, numbers = dataset_with_users(
         [visit(user, day, hour, HOME, "gym") for user in users for day in range(0, 90, 2)]
     )
-    homes = estimate_homes(survey, "fused")
+    homes = estimate_homes(dataset, "fused")
     assert 2 < homes.radius_km[numbers["ana"]] < 20
     assert homes.venue[numbers["ana"]] == 0
 
@@ -162,8 +162,8 @@ WEEK = {"days": range(7)}
 @pytest.mark.parametrize("crowd", [[], town(**WEEK)], ids=["alone", "in a young feed"])
 def test_one_check_in_never_makes_a_local(crowd, category):
     friends = [("ana", f"local{n}{LISBON}") for n in range(12)]
-    survey, users = surveyed([visit("ana", 3, 23, HOME, "flat", category), *crowd], friends)
-    homes = estimate_homes(survey, "fused")
+    dataset, users = dataset_with_users([visit("ana", 3, 23, HOME, "flat", category), *crowd], friends)
+    homes = estimate_homes(dataset, "fused")
     assert homes.localness[users["ana"]] < 0.5
     assert homes.radius_km[users["ana"]] > 500
 
@@ -177,8 +177,8 @@ def test_in_a_young_feed_one_who_came_from_elsewhere_and_went_back_lives_there()
 def test_in_a_young_feed_friends_tell_a_local_from_a_visitor():
     rows = tourist("ana", 2) + tourist("bo", 2) + town(**WEEK) + town(OSLO, **WEEK)
     friends = [(user, f"local{n}{city}") for user, city in (("ana", LISBON), ("bo", OSLO)) for n in range(4)]
-    survey, users = surveyed(rows, friends)
-    localness = estimate_homes(survey, "fused").localness
+    dataset, users = dataset_with_users(rows, friends)
+    localness = estimate_homes(dataset, "fused").localness
     assert localness[users["bo"]] < 0.5 < localness[users["ana"]]
 
 
@@ -201,8 +201,8 @@ def test_a_user_torn_between_two_regions_is_given_neither_with_confidence(at_hom
 
 @both_methods
 def test_news_from_another_city_leaves_every_home_as_it_was(method):
-    before = estimate_homes(surveyed(town())[0], method)
-    after = estimate_homes(surveyed(town() + town(OSLO, range(100, 400)))[0], method)
+    before = estimate_homes(dataset_with_users(town())[0], method)
+    after = estimate_homes(dataset_with_users(town() + town(OSLO, range(100, 400)))[0], method)
     same = np.searchsorted(after.user, before.user)
     assert all(np.array_equal(new[same], old) for new, old in zip(after, before, strict=True))
 
@@ -215,28 +215,30 @@ def test_the_neighbours_new_check_ins_leave_an_idle_users_home_in_place():
 
 
 def test_the_size_of_the_blocks_changes_nothing(monkeypatch):
-    survey, _ = surveyed(town(at_home=True))
-    whole = estimate_homes(survey, "fused")
+    dataset, _ = dataset_with_users(town(at_home=True))
+    whole = estimate_homes(dataset, "fused")
     monkeypatch.setattr(haunts, "_BLOCK_CHECKINS", 50)
-    assert all(map(np.array_equal, estimate_homes(survey, "fused"), whole))
+    assert all(map(np.array_equal, estimate_homes(dataset, "fused"), whole))
 
 
 @both_methods
 def test_a_user_with_50_000_venues_gets_a_home(method):
     places = np.random.default_rng(0).normal(LISBON, 0.02, (50_000, 2)).tolist()
-    survey, _ = surveyed([visit("bot", 0, n, at, f"v{n}") for n, at in enumerate(places)])
-    assert km_from(estimate_homes(survey, method), 0, LISBON) < 15
+    dataset, _ = dataset_with_users([visit("bot", 0, n, at, f"v{n}") for n, at in enumerate(places)])
+    assert km_from(estimate_homes(dataset, method), 0, LISBON) < 15
 
 
 def exposure_of(rows, crowd, top=5):
     """The first user's chance within a mile, their clues, and the check-in behind each clue."""
     trajectories = trace_of(rows).trajectories
-    exposure = expose(trajectories, map_surroundings(surveyed(crowd)[0].census), top)
+    exposure = expose(trajectories, map_surroundings(dataset_with_users(crowd)[0].interactions), top)
     clues = exposure.clues[0, : exposure.sizes[0]]
     return exposure.within_mile[0], clues, trajectories.checkins[clues["row"]]
 
 
-@pytest.mark.parametrize("crowd", [town(), []], ids=["a census without the user", "an empty census"])
+@pytest.mark.parametrize(
+    "crowd", [town(), []], ids=["a interactions without the user", "an empty interactions"]
+)
 def test_the_station_and_the_grocer_give_a_commuter_away(crowd):
     within_mile, clues, checkins = exposure_of(commuter("ana", range(120), categories=True), crowd)
     assert within_mile > 0.4
@@ -262,8 +264,8 @@ def test_a_tourist_gives_little_away():
 
 
 def test_each_user_is_exposed_alike_alone_and_among_others():
-    survey, _ = surveyed(town(at_home=True))
-    trajectories, surroundings = survey.trajectories, map_surroundings(survey.census)
+    dataset, _ = dataset_with_users(town(at_home=True))
+    trajectories, surroundings = dataset.trajectories, map_surroundings(dataset.interactions)
     together = expose(trajectories, surroundings)
     for user, start in enumerate(trajectories.starts[:-1]):
         alone = expose(trajectories.keep(np.arange(start, trajectories.starts[user + 1])), surroundings)
@@ -279,10 +281,10 @@ def test_a_users_exposure_alone_tells_the_same_story_as_their_published_home():
         + torn
         + commuter("labelled", range(60), at_home=True, categories=True)
     )
-    survey, _ = surveyed(rows, [("torn", f"local{n}{OSLO}") for n in range(5)])
-    homes, surroundings = estimate_homes(survey, "fused"), map_surroundings(survey.census)
-    for user, ends in enumerate(pairwise(survey.trajectories.starts)):
-        own = survey.trajectories.keep(np.arange(*ends))
+    dataset, _ = dataset_with_users(rows, [("torn", f"local{n}{OSLO}") for n in range(5)])
+    homes, surroundings = estimate_homes(dataset, "fused"), map_surroundings(dataset.interactions)
+    for user, ends in enumerate(pairwise(dataset.trajectories.starts)):
+        own = dataset.trajectories.keep(np.arange(*ends))
         within_mile, sizes, clues = expose(own, surroundings)
         assert (within_mile[0] >= CONFIDENCE) == (homes.radius_km[user] <= KM_PER_MILE)
         first = own.checkins[clues["row"][0, : sizes[0]][0]]
@@ -291,5 +293,5 @@ def test_a_users_exposure_alone_tells_the_same_story_as_their_published_home():
 
 
 def test_nobody_has_no_exposure():
-    survey, _ = surveyed([])
-    assert expose(survey.trajectories, map_surroundings(survey.census)).clues.shape == (0, 5)
+    dataset, _ = dataset_with_users([])
+    assert expose(dataset.trajectories, map_surroundings(dataset.interactions)).clues.shape == (0, 5)

@@ -5,10 +5,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from sojourn.infra.core.trace import build_trace
 from sojourn.infra.records import finding_records, gap_ids
 from sojourn.infra.settings import EngineSettings
-from sojourn.infra.simulation import simulate
-from sojourn.infra.trace import build_trace
+from sojourn.simulation import simulate
 from sojourn.streams.replay import Replay
 
 WORLD = simulate(1500, users=25, venues=150)

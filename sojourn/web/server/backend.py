@@ -9,12 +9,12 @@ from fastapi import Depends, Request
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.reader import Reader
-from sojourn.infra.store.connection import Store
-from sojourn.infra.store.snapshots import snapshot_info
-from sojourn.models.arrays import Ints, Keys
+from sojourn.infra.redis.connection import Store
+from sojourn.infra.redis.snapshots import snapshot_info
+from sojourn.models.core.arrays import Ints, Keys
 from sojourn.models.homes.surroundings import Surroundings, map_surroundings
-from sojourn.streams.live.forget import obey
-from sojourn.streams.live.published import Published, latest
+from sojourn.streams.state.erasure import apply_erasures
+from sojourn.streams.state.snapshot_store import Published, latest
 from sojourn.web.server.erased import ErasedVisits
 
 _LISTED_USERS = 100
@@ -30,10 +30,14 @@ class Current(NamedTuple):
 
     @classmethod
     def of(cls, published: Published) -> "Current":
-        census = published.snapshot.model.census
-        checkins = np.add.reduceat(census.visits.values, census.visits.starts[:-1]).astype(np.int64)
+        interactions = published.snapshot.model.interactions
+        checkins = np.add.reduceat(interactions.visits.values, interactions.visits.starts[:-1]).astype(
+            np.int64
+        )
         active = np.argsort(-checkins)[:_LISTED_USERS]
-        return cls(published, map_surroundings(census), census.user_table.keys[active], checkins[active])
+        return cls(
+            published, map_surroundings(interactions), interactions.user_table.keys[active], checkins[active]
+        )
 
 
 class Backend:
@@ -70,7 +74,7 @@ class Backend:
 
     async def obey_the_forgotten(self) -> None:
         """Before each read, since a restored Redis may hold them and no worker need be running."""
-        await obey(self.store, self.forgotten, await self.store.partitions())
+        await apply_erasures(self.store, self.forgotten, await self.store.partitions())
 
 
 async def _backend_of(request: Request) -> Backend:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.kafka.forgotten import Forgotten
-from sojourn.models.arrays import Ints, Keys
-from sojourn.models.findings import Ranking, Reason
-from sojourn.streams.live.published import Published
+from sojourn.models.core.arrays import Ints, Keys
+from sojourn.models.core.findings import Ranking, Reason
+from sojourn.streams.state.snapshot_store import Published
 
 _NAMES_A_PERSON = Reason.COMPANIONS_WERE_THERE, Reason.LIKED_BY_FRIENDS
 _CROWD = 20  # with fewer visitors left, only a refit can tell whether a venue is still public
@@ -23,15 +23,17 @@ class ErasedVisits(NamedTuple):
 
     @classmethod
     def of(cls, published: Published, forgotten: Forgotten) -> "ErasedVisits":
-        census = published.snapshot.model.census
-        users, visits = census.user_table.keys, census.visits
+        interactions = published.snapshot.model.interactions
+        users, visits = interactions.user_table.keys, interactions.visits
         # A user may come back. What is newer than their request, snapshot or venue, has nothing erased.
         read = int(published.info.published) - _REFIT_SECONDS if published.info else 0
         held, counts = forgotten.covers(users, np.full(len(users), read)), np.diff(visits.starts)
         visitors, visited = np.repeat(users[held], counts[held]), visits.columns[np.repeat(held, counts)]
-        erased = visited[forgotten.covers(visitors, census.venues["first_time"][visited])]
+        erased = visited[forgotten.covers(visitors, interactions.venues["first_time"][visited])]
         numbers, lost = np.unique(erased, return_counts=True)
-        return cls(numbers, census.venues["venue"][numbers], census.venues["visitors"][numbers] - lost)
+        return cls(
+            numbers, interactions.venues["venue"][numbers], interactions.venues["visitors"][numbers] - lost
+        )
 
     def deserted(self) -> Ints:
         """The numbers of the venues that nobody else has visited."""

@@ -18,8 +18,8 @@ from aiokafka import TopicPartition
 from fastapi import APIRouter, Depends, Header, HTTPException
 from fastapi.responses import StreamingResponse
 
+from sojourn.infra.core.ids import key_of
 from sojourn.infra.errors import Unreachable
-from sojourn.infra.ids import key_of
 from sojourn.infra.kafka.clients import open_consumer, reaching_kafka
 from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of

@@ -5,12 +5,12 @@ import asyncio
 import numpy as np
 from fastapi import APIRouter, Response
 
-from sojourn.infra.ids import Naming
-from sojourn.infra.store import queries
-from sojourn.infra.store.gaps import OpenGaps
-from sojourn.models.arrays import Bools
-from sojourn.models.findings import Pairs, Predictions, Ranking, Verdicts
-from sojourn.models.trajectories import CHECKIN
+from sojourn.infra.core.ids import Naming
+from sojourn.infra.redis import queries
+from sojourn.infra.redis.gaps import OpenGaps
+from sojourn.models.core.arrays import Bools
+from sojourn.models.core.findings import Pairs, Predictions, Ranking, Verdicts
+from sojourn.models.core.trajectories import CHECKIN
 from sojourn.web.columns import Document, to_json
 from sojourn.web.server.backend import Backend, Current, TheBackend
 from sojourn.web.server.erased import ErasedVisits
@@ -51,7 +51,7 @@ async def chart(backend: TheBackend) -> Response:
 
 @router.get("/city")
 async def city(backend: TheBackend) -> Response:
-    venues = backend.current.published.snapshot.model.census.venues
+    venues = backend.current.published.snapshot.model.interactions.venues
     return _json(city_view(np.delete(venues, backend.erased_visits().deserted()), _CITY_VENUES))
 
 

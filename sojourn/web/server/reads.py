@@ -8,11 +8,11 @@ import numpy as np
 import polars as pl
 from fastapi import APIRouter, Depends, HTTPException, Query
 
-from sojourn.infra.reading.rules import MAX_ID_BYTES
+from sojourn.infra.files.validation.rules import MAX_ID_BYTES
 from sojourn.infra.records import checkin_records, finding_records
-from sojourn.infra.store import queries
-from sojourn.models.arrays import Row
-from sojourn.models.findings import Findings, Pairs, Verdicts
+from sojourn.infra.redis import queries
+from sojourn.models.core.arrays import Row
+from sojourn.models.core.findings import Findings, Pairs, Verdicts
 from sojourn.models.homes.exposure import Tell
 from sojourn.streams.homes import expose
 from sojourn.web.columns import Document

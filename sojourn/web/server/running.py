@@ -13,9 +13,9 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_producer
 from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
+from sojourn.infra.redis.connection import open_store
 from sojourn.infra.settings import PageSettings, ServerSettings, ServiceSettings
-from sojourn.infra.store.connection import open_store
-from sojourn.streams.live.waiting import poll
+from sojourn.streams.waiting import poll
 from sojourn.web.server.app import create_app
 from sojourn.web.server.backend import Backend
 from sojourn.web.server.live_page import warm_up

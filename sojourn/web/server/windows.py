@@ -6,13 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.ids import Naming, keys_of
-from sojourn.infra.store import queries
-from sojourn.infra.store.connection import Store
-from sojourn.models.arrays import Ints, Rows, starts_of
-from sojourn.models.findings import Predictions
-from sojourn.models.trajectories import HISTORY, Trajectories
-from sojourn.streams.live.published import Published
+from sojourn.infra.core.ids import Naming, keys_of
+from sojourn.infra.redis import queries
+from sojourn.infra.redis.connection import Store
+from sojourn.models.core.arrays import Ints, Rows, starts_of
+from sojourn.models.core.findings import Predictions
+from sojourn.models.core.trajectories import HISTORY, Trajectories
+from sojourn.streams.state.snapshot_store import Published
 from sojourn.web.server.erased import ErasedVisits
 
 # Every read looks at this many check-ins at most, so it costs the same for any user.

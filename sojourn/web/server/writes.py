@@ -7,10 +7,10 @@ import msgspec
 from fastapi import APIRouter, HTTPException, Request
 from starlette.requests import ClientDisconnect
 
+from sojourn.infra.files import decode_checkins
+from sojourn.infra.files.readers.json import UNDECODABLE, with_nulls
 from sojourn.infra.kafka.topics import Topic
-from sojourn.infra.reading import decode_checkins
-from sojourn.infra.reading.documents import UNDECODABLE, with_nulls
-from sojourn.streams.live.forget import forget
+from sojourn.streams.state.erasure import forget
 from sojourn.web.columns import Document
 from sojourn.web.server import schemas
 from sojourn.web.server.backend import TheBackend

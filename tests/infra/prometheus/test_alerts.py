@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from prometheus_client import REGISTRY
 
-import sojourn.streams.live.metrics
+import sojourn.streams.monitoring.metrics
 import sojourn.streams.webhooks.metrics  # noqa: F401
 from tests.traces import missing
 

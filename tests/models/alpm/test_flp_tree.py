@@ -6,10 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sojourn.models.alpm.flp_tree import FlpTree, Paths, grow, mine_rules, recent_paths
-from sojourn.models.arrays import owners, starts_of
-from sojourn.models.keys import ABSENT
-from sojourn.models.trajectories import HISTORY
-from tests.traces import survey_of, trace_of
+from sojourn.models.core.arrays import owners, starts_of
+from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.trajectories import HISTORY
+from tests.traces import dataset_of, trace_of
 
 LETTERS = "abcdefghijk"
 TABLE_1 = ["abcdefgh", "afg", "bdefbdj", "abdik", "abege"]
@@ -67,4 +67,4 @@ def test_rules_equal_a_count_over_the_distinct_prefixes(words):
 def test_a_long_trajectory_is_cut_to_its_latest_checkins():
     rows = [("u", time, 0, 0, f"v{time}") for time in range(HISTORY + 3)]
 
-    assert recent_paths(survey_of(trace_of(rows))).venues.tolist() == [*range(3, HISTORY + 3), ABSENT]
+    assert recent_paths(dataset_of(trace_of(rows))).venues.tolist() == [*range(3, HISTORY + 3), ABSENT]

@@ -3,17 +3,17 @@ from scipy.spatial.distance import cdist
 
 from sojourn.models.alpm.jacos import similar_users
 from tests.models.alpm.towns import dense, random_town, town
-from tests.traces import survey_of
+from tests.traces import dataset_of
 
 
 def test_neighbours_are_the_top_of_the_full_jacos_matrix():
-    census = survey_of(random_town(0, users=50, venues=150, checkins=500)).census
-    counts = dense(census.visits, len(census.venues))
+    interactions = dataset_of(random_town(0, users=50, venues=150, checkins=500)).interactions
+    counts = dense(interactions.visits, len(interactions.venues))
     cosine, jaccard = 1 - cdist(counts, counts, "cosine"), 1 - cdist(counts > 0, counts > 0, "jaccard")
     jacos = 2 * cosine * jaccard / np.maximum(cosine + jaccard, 1e-12)
     np.fill_diagonal(jacos, 0)
 
-    neighbours = similar_users(census)
+    neighbours = similar_users(interactions)
 
     for user, row in enumerate(jacos):
         entries = slice(*neighbours.starts[user : user + 2])
@@ -22,9 +22,11 @@ def test_neighbours_are_the_top_of_the_full_jacos_matrix():
 
 
 def test_in_a_crowd_each_user_meets_only_a_few_but_knows_them_exactly():
-    census = survey_of(town({"a": (0, 0), "b": (1, 0)}, {f"u{user}": "ab" for user in range(100)})).census
+    interactions = dataset_of(
+        town({"a": (0, 0), "b": (1, 0)}, {f"u{user}": "ab" for user in range(100)})
+    ).interactions
 
-    neighbours = similar_users(census, crowd=8)
+    neighbours = similar_users(interactions, crowd=8)
 
     assert set(np.diff(neighbours.starts)) == {7}
     np.testing.assert_allclose(neighbours.values, 1, rtol=1e-6)

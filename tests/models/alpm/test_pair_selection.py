@@ -32,7 +32,7 @@ def test_verdicts_equal_algorithm_1_written_as_loops(asked):
         expected.append(max(km / speed, fmean(others or [0])))
         taken.append(seconds)
 
-    verdicts = fitted(random_town(0)).judge(asked.trajectories, all_pairs(asked), ALERTING)
+    verdicts = fitted(random_town(0)).detect(asked.trajectories, all_pairs(asked), ALERTING)
 
     np.testing.assert_allclose(verdicts.expected_seconds, expected, rtol=1e-6)
     assert verdicts.shortlisted.tolist() == (np.array(taken) >= expected).tolist()
@@ -43,7 +43,7 @@ def test_taking_exactly_as_long_as_others_is_a_gap():
     rows = [(user, time, 0, 0, venue) for user in "uv" for time, venue in [(0, "a"), (600, "b")]]
     trace = trace_of(rows)
 
-    verdicts = fitted(trace).judge(trace.trajectories, all_pairs(trace), ALERTING)
+    verdicts = fitted(trace).detect(trace.trajectories, all_pairs(trace), ALERTING)
 
     assert (verdicts.expected_seconds.tolist(), verdicts.shortlisted.tolist()) == ([600, 600], [True, True])
 
@@ -51,7 +51,7 @@ def test_taking_exactly_as_long_as_others_is_a_gap():
 def test_before_any_refit_a_walking_pace_is_expected():
     trace = trace_of([("u", 0, 0, 0, "a"), ("u", 60, 0, 0.045, "b")])
 
-    verdicts = Alpm.untrained().judge(trace.trajectories, all_pairs(trace), ALERTING)
+    verdicts = Alpm.untrained().detect(trace.trajectories, all_pairs(trace), ALERTING)
 
     assert verdicts.expected_seconds[0] == pytest.approx(3600, rel=0.01)
     assert not verdicts.shortlisted[0]

@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
-from sojourn.infra.arrays import dump_arrays, load_arrays
+from sojourn.infra.files.npz import dump_arrays, load_arrays
 from sojourn.models.alpm import recipes
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.alpm.rankers import Ranker
-from sojourn.models.findings import Reason
-from sojourn.models.trajectories import HISTORY
+from sojourn.models.core.findings import Reason
+from sojourn.models.core.trajectories import HISTORY
 from tests.models.alpm.towns import all_pairs, fitted, last_prediction, random_town, town
 
 RECIPES = {name: value for name, value in vars(recipes).items() if isinstance(value, recipes.Recipe)}

@@ -6,17 +6,17 @@ from scipy.stats import entropy
 from sojourn.models.alpm.entropy_distance import venue_entropy
 from sojourn.models.alpm.rankers import Ranker, collaborative_filtering
 from sojourn.models.alpm.recipes import ALPM
-from sojourn.models.keys import ABSENT
+from sojourn.models.core.keys import ABSENT
 from tests.models.alpm.towns import dense, fitted, last_prediction, random_town, town
 
 PLACES = {"a": (0, 0), "b": (1, 0), "x": (0.5, 0), "y": (2, 0)}
 
 
 def test_entropy_is_that_of_scipy():
-    census = fitted(random_town(0, venues=400)).census
+    interactions = fitted(random_town(0, venues=400)).interactions
 
-    expected = entropy(dense(census.visits, len(census.venues)), base=2)
-    np.testing.assert_allclose(venue_entropy(census), expected, atol=1e-6)
+    expected = entropy(dense(interactions.visits, len(interactions.venues)), base=2)
+    np.testing.assert_allclose(venue_entropy(interactions), expected, atol=1e-6)
 
 
 def test_entropy_distance_divides_entropy_by_the_mean_distance_to_the_ends():
@@ -41,8 +41,11 @@ def test_bayesian_inference_is_the_share_of_the_moves_from_the_start():
 @pytest.mark.parametrize("ranker", [Ranker.USER_FILTERING, Ranker.FRIEND_FILTERING])
 def test_collaborative_filtering_equals_equations_17_and_18_on_dense_matrices(ranker):
     model = fitted(random_town(0))
-    census, users = model.census, len(model.census.user_table.keys)
-    counts, friends = dense(census.visits, len(census.venues)), dense(census.friends, users) > 0
+    interactions, users = model.interactions, len(model.interactions.user_table.keys)
+    counts, friends = (
+        dense(interactions.visits, len(interactions.venues)),
+        dense(interactions.friends, users) > 0,
+    )
     circle, influence = dense(model.neighbours, users) > 0, 1 - cdist(counts, counts, "cosine")
     if ranker == Ranker.FRIEND_FILTERING:
         mutual = (1.0 * friends @ friends.T) / np.maximum((friends[:, None] | friends).sum(axis=2), 1)
@@ -50,10 +53,12 @@ def test_collaborative_filtering_equals_equations_17_and_18_on_dense_matrices(ra
         circle = np.where(friends.any(axis=1, keepdims=True), friends, circle)
     weights = circle * influence
 
-    votes = collaborative_filtering(census, model.neighbours, np.array([*range(users), ABSENT]), ranker)
+    votes = collaborative_filtering(interactions, model.neighbours, np.array([*range(users), ABSENT]), ranker)
 
     expected = weights @ (counts > 0) / weights.sum(axis=1, keepdims=True)
-    np.testing.assert_allclose(dense(votes, len(census.venues)), [*expected, 0 * expected[0]], atol=1e-6)
+    np.testing.assert_allclose(
+        dense(votes, len(interactions.venues)), [*expected, 0 * expected[0]], atol=1e-6
+    )
 
 
 def test_friends_and_similar_users_pull_their_own_venues_to_the_top():

@@ -4,9 +4,9 @@ import numpy as np
 
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.alpm.recipes import ALPM
-from sojourn.models.findings import Reason
-from sojourn.models.privacy import protect
-from tests.traces import survey_of, trace_of
+from sojourn.models.core.findings import Reason
+from sojourn.models.core.privacy import protect
+from tests.traces import dataset_of, trace_of
 
 KM_PER_DEGREE = 111.19508
 
@@ -38,8 +38,8 @@ def random_town(seed, users=25, venues=40, checkins=900):
 
 
 def fitted(trace, recipe=ALPM):
-    survey = survey_of(trace)
-    return Alpm.untrained(recipe).refit(survey, protect(survey.census))
+    dataset = dataset_of(trace)
+    return Alpm.untrained(recipe).refit(dataset, protect(dataset.interactions))
 
 
 def all_pairs(trace):

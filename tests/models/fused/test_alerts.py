@@ -1,12 +1,12 @@
 import numpy as np
 import pytest
 
+from sojourn.models.core.trajectories import CHECKIN, DAY, HOUR
 from sojourn.models.fused.alerts import SAMPLE, SCORE, Samples, resample, screen, travel_seconds
 from sojourn.models.method import Alerting
-from sojourn.models.trajectories import CHECKIN, DAY, HOUR
 from tests.lives import LISBON, OSLO
 from tests.models.alpm.towns import all_pairs
-from tests.traces import survey_of, trace_of
+from tests.traces import dataset_of, trace_of
 
 DEFAULT = Alerting(threshold=None, absence_seconds=48 * HOUR, withheld_share=0.25)
 
@@ -82,6 +82,6 @@ def test_each_region_has_its_tenth_though_one_is_older_and_scores_higher():
     closing, checkins = all_pairs(trace), trace.trajectories.checkins
     in_lisbon = checkins["lat_e7"] < 5e8
     scores = scores_of(np.random.default_rng(1).normal(3 * in_lisbon, 1))
-    samples = resample(Samples.everywhere(PAIRS), survey_of(trace), closing, scores.take)
+    samples = resample(Samples.everywhere(PAIRS), dataset_of(trace), closing, scores.take)
     alert = is_alert(screen(scores, checkins, samples, DEFAULT), scores)
     assert [alert[in_lisbon].mean(), alert[~in_lisbon].mean()] == pytest.approx([0.1, 0.1], abs=0.01)

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from numba import njit
 
+from sojourn.models.core.trajectories import CHECKIN, HOUR
 from sojourn.models.fused.feed import TICK, abridged, bustle, follow
-from sojourn.models.trajectories import CHECKIN, HOUR
 from tests.traces import trace_of
 
 

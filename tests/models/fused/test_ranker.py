@@ -1,26 +1,26 @@
 import numpy as np
 import pytest
 
-from sojourn.infra.arrays import dump_arrays, load_arrays
-from sojourn.models.findings import Reason
+from sojourn.infra.files.npz import dump_arrays, load_arrays
+from sojourn.models.core.findings import Reason
+from sojourn.models.core.privacy import protect
+from sojourn.models.core.trajectories import HISTORY
 from sojourn.models.fused.descent import blank
 from sojourn.models.fused.histories import histories_of
 from sojourn.models.fused.model import Fused
 from sojourn.models.fused.ranker import list_candidates
 from sojourn.models.fused.signals import SIGNAL_FLOORS, Signal
-from sojourn.models.privacy import protect
-from sojourn.models.trajectories import HISTORY
 from sojourn.streams.snapshot import first_snapshot
 from tests.lives import LISBON, commuter, spot, town, visit
 from tests.models.alpm.towns import all_pairs, last_prediction, random_town
-from tests.traces import survey_of, trace_of
+from tests.traces import dataset_of, trace_of
 
 OFFICE, DINER = f"office{LISBON}", f"diner{LISBON}"
 
 
 def fitted(trace):
-    survey = survey_of(trace)
-    return first_snapshot("fused").model.refit(survey, protect(survey.census))
+    dataset = dataset_of(trace)
+    return first_snapshot("fused").model.refit(dataset, protect(dataset.interactions))
 
 
 def predicted(known, arrivals=(), which="venues"):
@@ -85,7 +85,7 @@ def test_the_routine_signals_are_those_of_a_plain_count():
     walk = "abcacbbacabcbaac"
     rows = [visit("ana", 0, step / 3600, LISBON, venue) for step, venue in enumerate(walk)]
     trace, model = trace_of(rows), first_snapshot("fused").model
-    gaps = histories_of(model.census, trace.trajectories, np.array([len(walk) - 1]))
+    gaps = histories_of(model.interactions, trace.trajectories, np.array([len(walk) - 1]))
     found = list_candidates(blank(0 * SIGNAL_FLOORS, (4, 4, 2)), model.crowd, gaps)
 
     def steps(pair):  # seconds apart, so nothing has faded
@@ -102,11 +102,11 @@ def test_the_routine_signals_are_those_of_a_plain_count():
 def test_a_refit_learns_from_what_is_new_and_a_stored_model_predicts_the_same():
     trace = random_town(0)
     early = np.flatnonzero(trace.trajectories.checkins["time"] < 5e6)
-    first, survey = fitted(trace._replace(trajectories=trace.trajectories.keep(early))), survey_of(trace)
-    privacy = protect(survey.census)
-    second = first.refit(survey, privacy)
+    first, dataset = fitted(trace._replace(trajectories=trace.trajectories.keep(early))), dataset_of(trace)
+    privacy = protect(dataset.interactions)
+    second = first.refit(dataset, privacy)
     assert not np.array_equal(second.ranker.first, first.ranker.first)
-    assert np.array_equal(second.refit(survey, privacy).ranker.first, second.ranker.first)
+    assert np.array_equal(second.refit(dataset, privacy).ranker.first, second.ranker.first)
 
     stored = load_arrays(Fused, dump_arrays(second))
     answers = [

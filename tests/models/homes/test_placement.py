@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from sojourn.models.geo import EARTH_KM, KM_PER_MILE
+from sojourn.models.core.geo import EARTH_KM, KM_PER_MILE
 from sojourn.models.homes.haunts import HAUNT, Haunts
 from sojourn.models.homes.placement import CONFIDENCE, density, place
 from sojourn.models.homes.posterior import Posterior, keep_largest

@@ -3,11 +3,11 @@ import pytest
 from haversine import Unit, haversine
 from scipy.optimize import minimize
 
-from sojourn.models.arrays import Sparse
-from sojourn.models.geo import E7
+from sojourn.models.core.arrays import Sparse
+from sojourn.models.core.geo import E7
+from sojourn.models.core.venues import VENUE
 from sojourn.models.uhli.hle import hle
 from sojourn.models.uhli.sphere import degrees_of, unit_vectors
-from sojourn.models.venues import VENUE
 
 
 def home_of(positions, influence):

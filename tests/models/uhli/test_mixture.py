@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 import pytest
 
-from sojourn.models.arrays import Sparse, starts_of
+from sojourn.models.core.arrays import Sparse, starts_of
 from sojourn.models.uhli import mixture
 from sojourn.models.uhli.mixture import Sightings, fit_mixture, orient
 

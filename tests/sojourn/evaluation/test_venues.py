@@ -8,7 +8,7 @@ from sojourn.evaluation.withholding import split, withhold
 from sojourn.infra.settings import EngineSettings
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.alpm.recipes import MOST_VISITED
-from sojourn.models.census import no_friendships, take_survey
+from sojourn.models.core.interactions import build_dataset, no_friendships
 from sojourn.models.method import Privacy
 from sojourn.streams.snapshot import Snapshot
 from tests.models.alpm.towns import random_town
@@ -18,11 +18,11 @@ from tests.traces import trace_of
 def test_ranks_across_batches_equal_a_plain_count_of_visits(monkeypatch):
     monkeypatch.setattr(venues, "_BATCH_SIZE", 37)
     part = withhold(random_town(0).trajectories, 50, sample=20, seed=0)
-    survey = take_survey(part.published, no_friendships())
-    census = survey.census
-    everywhere = np.ones(len(census.venues), bool)
-    public = Privacy(everywhere, ~everywhere, np.zeros(len(census.visits.columns), bool))
-    snapshot = Snapshot("test", "paper", Alpm.fit(survey, public, MOST_VISITED))
+    dataset = build_dataset(part.published, no_friendships())
+    interactions = dataset.interactions
+    everywhere = np.ones(len(interactions.venues), bool)
+    public = Privacy(everywhere, ~everywhere, np.zeros(len(interactions.visits.columns), bool))
+    snapshot = Snapshot("test", "paper", Alpm.fit(dataset, public, MOST_VISITED))
     expected = []
     for row, venue in zip(part.closing[part.pair], part.venue, strict=True):
         first = part.published.starts[part.published.users_of(row)]

@@ -22,7 +22,7 @@ from sojourn.infra.kafka.clients import client_options, open_producer
 from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings
-from sojourn.streams.live.status import read_status
+from sojourn.streams.monitoring.status import read_status
 from tests.services.waiting import wait_until
 from tests.streams.live import verifier
 

@@ -5,15 +5,15 @@ import uuid
 from collections import defaultdict
 from contextlib import asynccontextmanager
 
+from sojourn.infra.files import decode_checkins
 from sojourn.infra.kafka.batches import checkin_batches, decode_batches
-from sojourn.infra.reading import decode_checkins
+from sojourn.infra.redis.connection import open_store
+from sojourn.infra.redis.partitions import progress
+from sojourn.infra.redis.snapshots import lease_on_refit
 from sojourn.infra.settings import WorkerSettings
-from sojourn.infra.store.connection import open_store
-from sojourn.infra.store.partitions import progress
-from sojourn.infra.store.snapshots import lease_on_refit
-from sojourn.streams.live.processor import Processor
-from sojourn.streams.live.published import latest
-from sojourn.streams.live.refit import refit_store
+from sojourn.streams.pipeline.processor import Processor
+from sojourn.streams.refit.job import refit_store
+from sojourn.streams.state.snapshot_store import latest
 from tests.streams.live.deployment import encode
 
 

@@ -7,10 +7,10 @@ import sys
 
 from sojourn.cli.main import main
 from sojourn.infra.kafka.clients import Producer
-from sojourn.infra.store import connection, partitions
-from sojourn.streams.live import schedule
-from sojourn.streams.live.intake import Intake
-from sojourn.streams.live.processor import Processor
+from sojourn.infra.redis import connection, partitions
+from sojourn.streams.pipeline.intake import Intake
+from sojourn.streams.pipeline.processor import Processor
+from sojourn.streams.refit import schedule
 
 
 def strike(owner, name, *, after, number=signal.SIGKILL, when=lambda *_: True):

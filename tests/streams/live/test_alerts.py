@@ -5,10 +5,10 @@ import json
 
 import pytest
 
+from sojourn.infra.redis import queries
+from sojourn.infra.redis.erasure import erase
 from sojourn.infra.settings import EngineSettings, ServiceSettings
-from sojourn.infra.store import queries
-from sojourn.infra.store.erasure import erase
-from sojourn.models.trajectories import HISTORY
+from sojourn.models.core.trajectories import HISTORY
 from tests.streams.live.deployment import START, wander
 from tests.streams.live.direct import open_direct
 from tests.streams.live.verifier import key, open_gaps

@@ -1,8 +1,8 @@
 import polars as pl
 from aiokafka import TopicPartition
 
-from sojourn.streams.live import backlog as module
-from sojourn.streams.live.backlog import Backlog, Checkins
+from sojourn.streams.pipeline import backlog as module
+from sojourn.streams.pipeline.backlog import Backlog, Checkins
 
 FIRST, SECOND = TopicPartition("checkins", 0), TopicPartition("checkins", 1)
 

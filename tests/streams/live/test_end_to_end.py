@@ -6,9 +6,9 @@ import polars as pl
 import pytest
 import redis
 
+from sojourn.infra.files import read_checkins
 from sojourn.infra.kafka.topics import Topic
-from sojourn.infra.reading import read_checkins
-from sojourn.streams.live.feed import checkin_values
+from sojourn.streams.feed import checkin_values
 from tests.services.local import LocalRedis, free_port, program
 from tests.services.waiting import wait_until
 from tests.streams.live.verifier import FLAWLESS, open_gaps

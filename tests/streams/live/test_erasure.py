@@ -7,10 +7,10 @@ import pytest
 import redis
 
 from sojourn.infra.kafka.batches import friendship_batches
+from sojourn.infra.redis import queries
+from sojourn.infra.redis.erasure import erase, expire
 from sojourn.infra.settings import EngineSettings, ServiceSettings
-from sojourn.infra.store import queries
-from sojourn.infra.store.erasure import erase, expire
-from sojourn.models.trajectories import HISTORY
+from sojourn.models.core.trajectories import HISTORY
 from tests.services.local import LocalRedis
 from tests.streams.live.deployment import START, wander
 from tests.streams.live.direct import open_direct

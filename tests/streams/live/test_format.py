@@ -10,16 +10,16 @@ import pytest
 import redis
 
 from sojourn.infra.errors import SojournError
+from sojourn.infra.files import decode_checkins
 from sojourn.infra.kafka.batches import checkin_batches, friendship_batches
 from sojourn.infra.kafka.clients import open_producer
 from sojourn.infra.kafka.forgotten import announce
 from sojourn.infra.kafka.topics import Topic, ensure_topics
-from sojourn.infra.reading import decode_checkins
+from sojourn.infra.redis import queries
+from sojourn.infra.redis.connection import open_store
+from sojourn.infra.redis.migration import migrate
+from sojourn.infra.redis.partitions import progress, read_outbox
 from sojourn.infra.settings import EngineSettings, ServiceSettings
-from sojourn.infra.store import queries
-from sojourn.infra.store.connection import open_store
-from sojourn.infra.store.migration import migrate
-from sojourn.infra.store.partitions import progress, read_outbox
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, encode
 from tests.streams.live.direct import open_direct
@@ -101,8 +101,8 @@ def test_state_and_batches_of_format_1_open_and_carry_on(client, settings, prefi
                 await direct.processor.publish(partition, await read_outbox(store, partition))
             assert await queries.home(store, "regular") in direct.published["homes"]
             await direct.refit()
-            census = direct.processor.published.snapshot.model.census
-            befriended = census.user_table.keys[census.friends.columns].tolist()
+            interactions = direct.processor.published.snapshot.model.interactions
+            befriended = interactions.user_table.keys[interactions.friends.columns].tolist()
             assert sorted(befriended) == sorted(map(key, STORED_FRIENDS + QUEUED_FRIENDS))
             await direct.take([LAST])
             return direct.published

@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from sojourn.infra.kafka.topics import Topic
-from sojourn.infra.store.connection import open_store
+from sojourn.infra.redis.connection import open_store
 from tests.services.kafka import LocalKafka
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until

@@ -16,19 +16,19 @@ import redis
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from sojourn.infra.arrays import dump_arrays
-from sojourn.infra.reading import decode_checkins
+from sojourn.infra.core.trace import build_trace
+from sojourn.infra.files import decode_checkins
+from sojourn.infra.files.npz import dump_arrays
 from sojourn.infra.records import gap_ids
+from sojourn.infra.redis import queries
+from sojourn.infra.redis.erasure import expire
 from sojourn.infra.settings import EngineSettings, ServiceSettings
-from sojourn.infra.store import queries
-from sojourn.infra.store.erasure import expire
-from sojourn.infra.trace import build_trace
-from sojourn.infra.weights import shipped
+from sojourn.models.core.trajectories import HISTORY
 from sojourn.models.fused.model import Weights
-from sojourn.models.trajectories import HISTORY
 from sojourn.streams import engine
-from sojourn.streams.live.recipe import recipe_of
+from sojourn.streams.refit.fingerprint import recipe_of
 from sojourn.streams.replay import Replay
+from sojourn.weights import shipped
 from tests.streams.live.deployment import START, encode, wander
 from tests.streams.live.direct import open_direct
 from tests.streams.live.verifier import FLAWLESS, expected_state, key, open_gaps, stored_state, verify
@@ -190,7 +190,7 @@ def test_new_weights_replace_those_in_the_snapshot_at_the_next_refit(play, monke
     old = shipped(Weights, "fused")
     new = old._replace(detector=type(old.detector)(*(2 * part for part in old.detector)))
     (tmp_path / "fused.npz").write_bytes(dump_arrays(new))
-    shutil.copy(files("sojourn.infra.weights") / "homes.npz", tmp_path)
+    shutil.copy(files("sojourn.weights") / "homes.npz", tmp_path)
 
     async def scenario(direct):
         await direct.take(wander(100))

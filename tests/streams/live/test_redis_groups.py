@@ -7,9 +7,9 @@ from itertools import cycle
 import pytest
 
 from sojourn.infra.errors import SojournError, Unreachable
+from sojourn.infra.redis.connection import open_store
+from sojourn.infra.redis.gaps import set_audited_offset
 from sojourn.infra.settings import ServiceSettings
-from sojourn.infra.store.connection import open_store
-from sojourn.infra.store.gaps import set_audited_offset
 from tests.services.local import free_port
 from tests.services.redis_groups import LocalCluster, LocalReplicated, LocalSentinel, ask
 from tests.streams.live.deployment import START, wander

@@ -7,8 +7,8 @@ import pytest
 import redis
 
 from sojourn.infra.errors import SojournError
+from sojourn.infra.redis import snapshots
 from sojourn.infra.settings import EngineSettings, ServiceSettings
-from sojourn.infra.store import snapshots
 from tests.services.local import LocalRedis, free_port
 from tests.services.proxy import Proxy
 from tests.services.redis_groups import ask

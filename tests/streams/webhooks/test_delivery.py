@@ -15,9 +15,9 @@ from sojourn.infra.kafka.clients import open_consumer, open_producer
 from sojourn.infra.kafka.forgotten import Forgotten
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
-from sojourn.streams.live.health import Health
+from sojourn.streams.monitoring.health import Health
 from sojourn.streams.webhooks import deliver_alerts
-from sojourn.streams.webhooks.courier import Courier
+from sojourn.streams.webhooks.sender import Sender
 from tests.junk import JUNK
 from tests.receiver import SECRET, receiving
 from tests.services.local import LocalRedis, free_port
@@ -291,7 +291,7 @@ def test_a_courier_that_swallows_a_cancellation_is_still_stopped(settings, serve
             stopped.set()
             raise
 
-    monkeypatch.setattr(Courier, "run", stubborn)
+    monkeypatch.setattr(Sender, "run", stubborn)
     with delivering(settings, server.url):
-        wait_until(started.is_set, "a courier")
+        wait_until(started.is_set, "a sender")
     assert stopped.is_set()

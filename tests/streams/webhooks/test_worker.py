@@ -5,7 +5,7 @@ import time
 import pytest
 
 from sojourn.infra.kafka.topics import Topic
-from sojourn.streams.live.status import NO_WORKER
+from sojourn.streams.monitoring.status import NO_WORKER
 from tests.receiver import SECRET, receiving
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until

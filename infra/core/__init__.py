@@ -1,0 +1,1 @@
+"""What files, Kafka and Redis share: ids, partitions, local time and packed check-ins."""

@@ -1,0 +1,1 @@
+"""From bytes and frames to columns of check-ins."""

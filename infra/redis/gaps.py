@@ -1,0 +1,48 @@
+"""The open gaps that were emitted, so that a late check-in retracts those alone."""
+
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from sojourn.infra.core.ids import Naming
+from sojourn.infra.records import gap_records
+from sojourn.infra.redis.connection import Store
+from sojourn.infra.redis.partitions import VERDICT
+from sojourn.models.core.findings import Pairs, Verdicts
+
+_VERDICT = np.dtype(VERDICT)
+_CLOSING_BYTES = 16  # a check-in starts with its time and venue
+
+
+class OpenGaps(NamedTuple):
+    pairs: Pairs
+    verdicts: Verdicts
+    models: list[str]
+
+    def records(self, users: Naming, venues: Naming, status: str = "open") -> pl.DataFrame:
+        return gap_records(self.pairs, self.verdicts, users, venues, self.models, status)
+
+
+async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:
+    """Those of these consecutive pairs that were emitted as gaps."""
+    packed, size = pairs.closing.tobytes(), pairs.closing.itemsize
+    closings = [packed[start : start + _CLOSING_BYTES] for start in range(0, len(packed), size)]
+    keys = store.user_keys(partition, ["gaps"], pairs.user.tolist())
+    stored = await store.run("gaps", partition, b"".join(closings), keys=keys) if closings else []
+    kept = np.flatnonzero([bool(value) for value in stored])
+    verdicts = np.frombuffer(b"".join(value[: _VERDICT.itemsize] for value in stored), _VERDICT)
+    return OpenGaps(
+        Pairs(pairs.user[kept], pairs.opening.take(kept), pairs.closing.take(kept)),
+        Verdicts(verdicts["probability"], verdicts["expected_seconds"], verdicts["alert"].astype(bool)),
+        [value[_VERDICT.itemsize :].decode() for value in stored if value],
+    )
+
+
+async def audited_offset(store: Store, partition: int) -> int:
+    """How much of the gaps topic this partition accounts for."""
+    return int(await store.call("HGET", store.key(partition, "state"), "audited_offset") or 0)
+
+
+async def set_audited_offset(store: Store, partition: int, seen_offset: int, audited: int) -> None:
+    await store.run("audited", partition, seen_offset, audited)

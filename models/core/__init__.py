@@ -1,0 +1,1 @@
+"""What every model shares: arrays, keys, positions, trajectories, venues and the privacy rules."""

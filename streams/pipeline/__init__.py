@@ -1,0 +1,1 @@
+"""The path of a check-in, from Kafka to its alert: `intake`, `agent`, then `processor`."""
