@@ -2,10 +2,8 @@ PYTHON ?= python3
 # Which tests to run; empty for all of them.
 MARKERS ?= not slow
 SOURCE := models infra streams sojourn
-# mypy and import-linter do not follow setuptools' folder mapping, so they read a tree of links.
-TREE := build/tree
 
-.PHONY: install demo test bench lint style types imports tree
+.PHONY: install demo test bench lint style types imports
 
 install: .venv/development .venv/kernels
 
@@ -24,15 +22,11 @@ style: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
 
-types: install tree
-	cd $(TREE) && ../../.venv/bin/mypy --config-file ../../pyproject.toml --cache-dir ../mypy -p sojourn
+types: install
+	.venv/bin/mypy -p sojourn
 
-imports: install tree
-	cd $(TREE) && ../../.venv/bin/lint-imports ../../pyproject.toml --no-cache --no-logo
-
-tree:
-	@rm -rf $(TREE) && mkdir -p $(TREE)/sojourn
-	@ln -s $(addprefix ../../../,$(filter-out sojourn %__pycache__,$(SOURCE) $(wildcard sojourn/*))) $(TREE)/sojourn
+imports: install
+	.venv/bin/lint-imports --no-cache --no-logo
 
 .venv/bin/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("needs Python 3.11 or later: set PYTHON")'

@@ -1,8 +1,7 @@
 """Check-ins, friendships and homes, from files, frames and live records, under one set of rules.
 
-`sources` opens a file as a `Table` of blocks, `columns` and `exports` find the fields in a block, `values`
-and `times` read its cells, and `rules` says which rows are rejected. `checkins` and `lists` run those steps
-over a file, and `wire` over live records. `loading` joins the files.
+`readers` opens a file as a table, finds its fields and reads their cells. `validation` says which rows are
+rejected, and `loading` joins the files. `writers` and `output_folder` write the results.
 """
 
 from sojourn.infra.files.loading import Loaded, Reading, read_checkins, read_trace

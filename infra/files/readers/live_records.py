@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.core.trace import FRIENDSHIP_SCHEMA
-from sojourn.infra.files.readers.json import UNDECODABLE, JsonBlock, as_text
+from sojourn.infra.files.readers.json_text import UNDECODABLE, JsonBlock, as_text
 from sojourn.infra.files.readers.lists import friendship_checks
 from sojourn.infra.files.readers.times import epoch_seconds, read_times
 from sojourn.infra.files.readers.values import read_labels, read_offsets, read_positions

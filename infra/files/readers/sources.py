@@ -19,7 +19,7 @@ from fastexcel import FastExcelError, read_excel
 from sojourn.infra.errors import SojournError
 from sojourn.infra.files.readers.delimited import delimited_table
 from sojourn.infra.files.readers.frames import frame_table, gpx_points, parquet_frame
-from sojourn.infra.files.readers.json import UNDECODABLE, is_json, json_table
+from sojourn.infra.files.readers.json_text import UNDECODABLE, is_json, json_table
 from sojourn.infra.files.readers.table import Table, naming
 
 Source = str | os.PathLike[str] | pl.DataFrame

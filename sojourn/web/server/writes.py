@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from sojourn.infra.files import decode_checkins
-from sojourn.infra.files.readers.json import UNDECODABLE, with_nulls
+from sojourn.infra.files.readers.json_text import UNDECODABLE, with_nulls
 from sojourn.infra.kafka.topics import Topic
 from sojourn.streams.state.erasure import forget
 from sojourn.web.columns import Document

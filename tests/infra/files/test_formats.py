@@ -15,7 +15,7 @@ from xlsxwriter import Workbook
 from sojourn.infra.core.trace import CHECKIN_SCHEMA
 from sojourn.infra.errors import SojournError
 from sojourn.infra.files import read_checkins
-from sojourn.infra.files.readers import delimited, json
+from sojourn.infra.files.readers import delimited, json_text
 from sojourn.infra.files.validation.rules import Fault
 from tests.files import CSV, HEADER, JSON_LINES, LINES, OBJECTS, ROWS, read, rejects_of, rows_of, save
 
@@ -238,7 +238,7 @@ def test_a_blank_among_pandas_numeric_ids_changes_no_other_id_in_json(tmp_path):
 
 
 def test_json_lines_keep_their_numbers_across_blocks_and_blank_stretches(tmp_path, monkeypatch):
-    monkeypatch.setattr(json, "_BLOCK_ROWS", 2)
+    monkeypatch.setattr(json_text, "_BLOCK_ROWS", 2)
     reading = read(tmp_path, JSON_LINES + "\n" * 4 + "cut")
     assert (rows_of(reading), rejects_of(reading)) == (ROWS, [(8, Fault.NOT_JSON)])
 
