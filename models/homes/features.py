@@ -5,6 +5,7 @@ import numpy as np
 from sojourn.models.core.arrays import Floats, Rows
 from sojourn.models.core.roles import Role
 from sojourn.models.homes.haunts import Haunts
+from sojourn.models.homes.moves import keep_current
 from sojourn.models.homes.residence import Residents
 from sojourn.models.homes.signals import Signal
 
@@ -18,7 +19,8 @@ _IS_PUBLIC = np.isin(list(Role), [Role.UNKNOWN, Role.OTHER, Role.HOME], invert=T
 
 
 def describe(haunts: Haunts, residents: Residents) -> Haunts:
-    """Turn the counts of signals into features."""
+    """Turn the counts of signals into features, for the haunts that bear on the present home."""
+    haunts = keep_current(haunts, residents.points)
     rows, sizes = haunts.rows, np.diff(haunts.starts)
     checkins, days = rows["checkins"].astype(np.float32), rows["days"].astype(np.float32)
     company = np.repeat(sizes, sizes).astype(np.float32)
@@ -33,6 +35,7 @@ def describe(haunts: Haunts, residents: Residents) -> Haunts:
         np.log(days),
         1 / days,
         np.log(company),
+        np.log(days / (rows["last_day"] + rows["days_since"]).astype(np.float32)),
         share(checkins),
         share(checkins * labelled),
         share(haunts.features[:, Signal.NIGHT]),
@@ -48,6 +51,7 @@ def describe(haunts: Haunts, residents: Residents) -> Haunts:
     features = [
         rates,
         rates * (np.log(days) / 2)[:, None],  # a rate means more over many days
+        haunts.features / (haunts.features + 1),  # once at night says much, however often by day
         np.array(columns, np.float32).T,
         # Against the user's other haunts, so that the size of the feed and of the city cancel out.
         crowds - haunts.total(crowds) / company[:, None],
@@ -79,6 +83,7 @@ def _signs_of_a_flat(haunts: Haunts, checkins: Floats, days: Floats) -> list[Flo
         np.log1p(night) / 2,
         np.log1p(counts[:, Signal.OVERNIGHT]) / 2,
         np.sqrt(night * counts[:, Signal.DAWN]) / (checkins + 1) * 4,
+        np.log1p(np.minimum(night, counts[:, Signal.DAWN])) / 2,
         np.sqrt(opening * counts[:, Signal.LAST_OF_DAY]) / (checkins + 1) * 4,
         np.minimum(counts[:, Signal.WEEKEND] / (checkins + 1) * 4, 1),
         np.minimum(night / (checkins + 1) * 5, 1),

@@ -18,13 +18,15 @@ from sojourn.models.homes.residence import Residents
 from sojourn.models.homes.signals import find_signals
 from sojourn.models.uhli.sphere import unit_vectors
 
-_ITSELF_PENALTY = 0.003
+_ITSELF_PENALTY = 0.006
 _LEAST_PENALTY, _PRIOR_USERS = 0.01, 4.0  # of the other two layers; it falls as users are added
 # A feature's slopes are a part that all widths share, plus a smaller part of each width's own.
 _WIDTHS = len(WIDTHS_KM) - 1
 _SLOPE_PARTS = np.column_stack([np.ones(_WIDTHS), 0.5 * np.eye(_WIDTHS)])
 # Only people who check in at home have a label, and most people never do.
-_AT_HOME_ODDS = 0.6
+_AT_HOME_ODDS = 0.35
+# The penalty leaves the fit too unsure of a home without a category, so its log odds are scaled up.
+_SHARPNESS = 1.5
 _ITSELF_PARTS = np.diag([1.0, 2.0])  # a label leaves little doubt, so its slopes may be steeper
 _LEAST_SCALE = 0.2  # a rare feature is not blown up, and so stays near zero
 _STRAY_DENSITY = 1e-5  # per square km: a home far from every haunt teaches little
@@ -64,7 +66,8 @@ class _Examples(NamedTuple):
 def fit_weights(lessons: Sequence[Lesson]) -> HomeWeights:
     examples = joined([_examples(lesson) for lesson in lessons])
     itself = _fit_layer(examples.haunts(), _ITSELF_PARTS, _ITSELF_PENALTY, _itself_loss(examples))
-    itself.offsets[0] += np.log(_AT_HOME_ODDS)
+    itself.slopes[0] *= _SHARPNESS
+    itself.offsets[0] = _SHARPNESS * itself.offsets[0] + np.log(_AT_HOME_ODDS)
     away = examples.without_a_home_venue()
     haunts, penalty = away.haunts(), _LEAST_PENALTY + _PRIOR_USERS / away.weights.sum()
     first = _fit_layer(haunts, _SLOPE_PARTS, penalty, _nearby_loss(haunts, away))

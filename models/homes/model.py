@@ -19,7 +19,7 @@ from sojourn.models.homes.surroundings import map_surroundings
 from sojourn.models.uhli.sphere import degrees_of
 
 # With this chance, a venue is treated as the home. It is low, since the mistake only hides a venue.
-_HOME_ITSELF = 0.2
+_HOME_ITSELF = 0.1
 
 
 class Estimates(NamedTuple):

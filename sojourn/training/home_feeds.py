@@ -35,6 +35,11 @@ def _one_venue(own: Rows, other: Rows) -> Rows:
     return own.compress(own["venue"] == venues[counts.argmax()])
 
 
+def _three_venues(own: Rows, other: Rows) -> Rows:
+    venues, counts = np.unique(own["venue"], return_counts=True)
+    return own.compress(np.isin(own["venue"], venues[np.argsort(counts, kind="stable")[-3:]]))
+
+
 def _one_party(own: Rows, other: Rows) -> Rows:
     """An evening at somebody else's home."""
     party = other[np.argsort((other["time"] + 60 * other["offset"].astype(np.int64)) % DAY)[-1:]]
@@ -85,6 +90,8 @@ FEEDS = (
     Feed(0.2, "nothing", young=True, tracked=True, alone=True),
     Feed(0.1, "nothing", story=_just_moved_in, young=True, tracked=True, alone=True),
     Feed(0.05, "nothing", tracked=True),
+    Feed(0.25, "nothing", story=_three_venues, tracked=True),
+    Feed(0.05, "residences", story=_three_venues),
     Feed(0.2, "nothing", categories=0.5),
     Feed(0.7, "nothing", categories=1),
     Feed(0.2, "nothing", categories=1, story=_thinned),
@@ -147,6 +154,9 @@ def _with_returns_home(everybody: Trajectories, homes: Rows) -> Trajectories:
     random = np.random.default_rng(0)
     hours = np.append(random.uniform(18, 24, len(evenings)), random.uniform(6, 9, len(mornings)))
     rows = np.append(evenings, mornings)
+    # Half of those with mornings keep to a timetable, late at night and early in the day.
+    usual = np.append(np.full(len(evenings), 22), np.full(len(mornings), 6)) + user[rows] % 7 / 4
+    hours = np.where(user[rows] % 4 == 0, usual, hours)
     added = homes[user[rows]]
     added["time"] = midnight[rows] + hours * HOUR
     return collect(users[np.append(user, user[rows])], np.concatenate([checkins, added]))

@@ -107,7 +107,7 @@ def test_one_venue_at_one_hour_is_no_home(hour, others):
     assert homes.venue[numbers["ana"]] == 0
 
 
-@pytest.mark.parametrize(("days", "widest_km"), [(4, 15), (30, 0.3)])
+@pytest.mark.parametrize(("days", "widest_km"), [(4, 15), (8, 0.3), (30, 0.1)])
 def test_late_nights_and_early_mornings_show_the_home_in_one_persons_file(days, widest_km):
     homes = alone(range(days), (7.3, 8, "a"), (10, 0, "b"), (15, 0.4, "c"), (23.2, 8, "a"))
     assert km_from(homes, 0, HOME) < 0.001
@@ -130,12 +130,13 @@ def test_one_party_at_a_residence_does_not_make_it_the_home():
 
 @pytest.mark.parametrize("at_home", [True, False])
 @pytest.mark.parametrize("categories", [True, False])
-@pytest.mark.parametrize(("city", "north_km"), [(LISBON, -7), (OSLO, 5)], ids=["across town", "abroad"])
-def test_three_months_after_a_move_the_new_home_outweighs_a_year_at_the_old(
-    city, north_km, categories, at_home
-):
+@pytest.mark.parametrize(
+    ("city", "north_km", "days"), [(LISBON, -7, 16), (LISBON, -7, 40), (LISBON, -7, 90), (OSLO, 5, 90)]
+)
+def test_after_a_move_the_new_home_outweighs_a_year_at_the_old(city, north_km, days, categories, at_home):
     habits = {"at_home": at_home, "categories": categories}
-    life = commuter("ana", range(365), **habits) + commuter("ana", range(365, 455), city, north_km, **habits)
+    life = commuter("ana", range(365), **habits)
+    life += commuter("ana", range(365, 365 + days), city, north_km, **habits)
     homes, ana = homes_in_town(life + town(OSLO), categories=categories)
     assert km_from(homes, ana, spot(city, north_km)) < 0.5
 
@@ -147,6 +148,21 @@ def test_a_week_across_town_is_no_move(categories, at_home):
     life = commuter("ana", range(365), **habits) + commuter("ana", range(365, 372), north_km=-7, **habits)
     homes, ana = homes_in_town(life, categories=categories)
     assert km_from(homes, ana, HOME) < 0.5
+
+
+def test_three_weeks_across_town_are_no_move_once_the_user_is_back():
+    stays = (range(365), 8), (range(365, 386), -7), (range(386, 393), 8)
+    life = [row for days, km in stays for row in commuter("ana", days, north_km=km, at_home=True)]
+    homes, ana = homes_in_town(life)
+    assert km_from(homes, ana, HOME) < 0.001
+
+
+def test_a_new_job_across_town_is_no_move():
+    nights = [visit("ana", day, hour, HOME, "flat") for day in range(130) for hour in (7, 23)]
+    jobs = [visit("ana", day, 10, spot(LISBON, -5 * (day >= 100)), f"job{day >= 100}") for day in range(130)]
+    homes, ana = homes_in_town(nights + jobs)
+    assert homes.venue[ana] == key_of("flat")
+    assert homes.radius_km[ana] < 0.1
 
 
 def test_in_a_feed_one_week_old_a_commuter_is_already_a_local():
