@@ -6,7 +6,7 @@ for no such reason. Nothing is stored, so a return to the old venues undoes the 
 
 import numpy as np
 
-from sojourn.models.arrays import Bools, Floats, Ints, Row, Rows, inner, kernel, starts_of
+from sojourn.models.core.arrays import Bools, Floats, Ints, Row, Rows, inner, kernel, starts_of
 from sojourn.models.homes.haunts import Haunts
 from sojourn.models.uhli.sphere import squared_km
 
