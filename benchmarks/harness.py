@@ -70,7 +70,7 @@ def _run(command, environment):
 def simulated(checkins, seed=0, **sizes):
     """A CSV file of simulated check-ins, with its truth beside it. It is kept until the simulator changes."""
     flags = [f"--{name}={value}" for name, value in {"checkins": checkins, "seed": seed, **sizes}.items()]
-    sources = [*sorted(ROOT.glob("models/simulation/*.py")), ROOT / "infra" / "simulation.py"]
+    sources = [*sorted(ROOT.glob("models/simulation/*.py")), ROOT / "sojourn" / "simulation.py"]
     folder = CACHE / f"trace-{checkins}-{_digest(*flags, *(source.read_text('utf-8') for source in sources))}"
     if not folder.exists():
         draft = folder.with_suffix(f".{os.getpid()}")
