@@ -12,7 +12,7 @@ from sojourn.infra.core.trace import CHECKIN_SCHEMA
 from sojourn.infra.errors import SojournError
 from sojourn.models.core.arrays import Bools, Ints
 from sojourn.models.simulation.cities import CITIES
-from sojourn.models.simulation.kinds import KINDS
+from sojourn.models.simulation.venue_types import VENUE_TYPES
 from sojourn.models.simulation.world import World, simulate_world
 
 _MOST_PER_USER = 2_000
@@ -58,7 +58,7 @@ class Simulation(NamedTuple):
             "lat": venues.lat[venue],
             "lon": venues.lon[venue],
             "venue_id": _ids("v", venue),
-            "category": pl.Series([kind.category for kind in KINDS]).gather(venues.kind[venue]),
+            "category": pl.Series([each.category for each in VENUE_TYPES]).gather(venues.venue_type[venue]),
             "utc_offset_minutes": CITIES["offset"][venues.city][venue],
             "left_at": None,
             "venue_name": None,

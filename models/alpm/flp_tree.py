@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.core.accumulators import Tally, add, clear
+from sojourn.models.core.accumulators import SparseAccumulator, add, clear
 from sojourn.models.core.arrays import Floats, Ints, Sparse, inner, kernel, starts_of
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.keys import ABSENT
@@ -40,13 +40,13 @@ class FlpTree(NamedTuple):
     matches: Ints  # working memory: how often the antecedent occurs from the root down to here
     size: Ints  # one element: the number of nodes
     support: Ints  # one element: the least count of a frequent venue or rule
-    occurrences: Tally
+    occurrences: SparseAccumulator
 
     @classmethod
     def blank(cls, checkins: int, venues: int) -> "FlpTree":
         venue, parent, child, sibling, matches = np.zeros((5, checkins + 1), np.int32)
         size, support = np.ones((2, 1), np.int64)
-        return cls(venue, parent, child, sibling, matches, size, support, Tally.blank(venues))
+        return cls(venue, parent, child, sibling, matches, size, support, SparseAccumulator.blank(venues))
 
 
 def recent_paths(dataset: Dataset) -> Paths:
@@ -64,7 +64,7 @@ def mine_rules(paths: Paths, venues: int) -> Sparse:
 
     At most `HISTORY / SUPPORT` venues can be frequent, however large the trace.
     """
-    tree, counts = FlpTree.blank(len(paths.venues), venues), Tally.blank(venues)
+    tree, counts = FlpTree.blank(len(paths.venues), venues), SparseAccumulator.blank(venues)
     grow(tree, paths.venues)
     frequent = np.flatnonzero(tree.occurrences.sums >= tree.support).astype(np.int32)
     table = np.zeros((len(frequent), len(frequent)), np.float32)
@@ -96,7 +96,7 @@ def grow(tree: FlpTree, paths: Ints) -> None:
 
 
 @inner
-def count_consequents(tree: FlpTree, antecedent: int, counts: Tally) -> None:
+def count_consequents(tree: FlpTree, antecedent: int, counts: SparseAccumulator) -> None:
     """For each venue, how often the antecedent occurs in its conditional pattern base."""
     clear(counts)
     if tree.occurrences.sums[antecedent] < tree.support[0]:
@@ -123,7 +123,7 @@ def _descend(tree: FlpTree, parent: np.int64, venue: int) -> np.int64:
 
 
 @kernel
-def _tabulate(tree: FlpTree, frequent: Ints, counts: Tally, table: Floats) -> None:
+def _tabulate(tree: FlpTree, frequent: Ints, counts: SparseAccumulator, table: Floats) -> None:
     for row in range(len(frequent)):
         count_consequents(tree, frequent[row], counts)
         for column in range(len(frequent)):

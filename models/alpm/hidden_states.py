@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.alpm.hmm import Hmm, Trellis, baum_welch, normalise, viterbi
-from sojourn.models.core.accumulators import Tally, add, clear, offer
+from sojourn.models.core.accumulators import SparseAccumulator, add, clear, push_top_k
 from sojourn.models.core.arrays import Floats, Ints, inner
 from sojourn.models.core.keys import ABSENT
 
@@ -34,7 +34,7 @@ class Decoder(NamedTuple):
 
     hmm: Hmm
     trellis: Trellis
-    relevance: Tally
+    relevance: SparseAccumulator
     states: Ints  # their venues
     state_of: Ints  # by venue: its state plus 1, or 0
     symbol_of: Ints  # by venue
@@ -48,7 +48,7 @@ class Decoder(NamedTuple):
         return cls(
             Hmm.blank(STATES, _SYMBOLS),
             Trellis.blank(STATES, _SYMBOLS, OBSERVED),
-            Tally.blank(venues),
+            SparseAccumulator.blank(venues),
             np.zeros(STATES, np.int32),
             # The spare element at the end is the one that `ABSENT` indexes.
             np.zeros(venues + 1, np.int8),
@@ -78,7 +78,7 @@ def decode(decoder: Decoder, paths: Ints, own: int) -> int:
     decoder.chances[:] = -1
     for state in range(states):
         chance = decoder.trellis.alpha[len(observed) - 1, state]
-        offer(decoder.likeliest, decoder.chances, decoder.states[state], chance)
+        push_top_k(decoder.likeliest, decoder.chances, decoder.states[state], chance)
     return states
 
 
@@ -95,7 +95,7 @@ def _choose_states(decoder: Decoder, paths: Ints) -> int:
         previous = venue
     decoder.chances[:] = 0
     for venue in relevance.venues[: relevance.size[0]]:
-        offer(decoder.states, decoder.chances, venue, np.float64(relevance.sums[venue]))
+        push_top_k(decoder.states, decoder.chances, venue, np.float64(relevance.sums[venue]))
     return int(min(relevance.size[0], STATES))
 
 

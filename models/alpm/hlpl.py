@@ -8,7 +8,7 @@ close enough for that to make no difference.
 import math
 
 from sojourn.models.alpm.proximal import CROWD, RADIUS_KM
-from sojourn.models.core.accumulators import Tally, note
+from sojourn.models.core.accumulators import SparseAccumulator, set_label
 from sojourn.models.core.arrays import Row, Rows, inner
 from sojourn.models.core.findings import Reason
 from sojourn.models.core.geo import E7, east_scale, flat_km
@@ -20,7 +20,7 @@ LONGEST_KM = 50.0
 
 @inner
 def propose_corridor(
-    grid: Grid, venues: Rows, start: Row, end: Row, waypoint: Row, candidates: Tally
+    grid: Grid, venues: Rows, start: Row, end: Row, waypoint: Row, candidates: SparseAccumulator
 ) -> None:
     """`waypoint` is working memory."""
     scale = east_scale(start)
@@ -38,7 +38,7 @@ def propose_corridor(
             for venue in grid.venues[begin : min(stop, begin + CROWD)]:
                 to_start, to_end = flat_km(start, venues[venue], scale), flat_km(end, venues[venue], scale)
                 if _km_off_the_way(to_start, to_end, length) <= HALF_WIDTH_KM:
-                    note(candidates, venue, Reason.ON_THE_WAY.value)
+                    set_label(candidates, venue, Reason.ON_THE_WAY.value)
 
 
 @inner

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.core.accumulators import offer
+from sojourn.models.core.accumulators import push_top_k
 from sojourn.models.core.arrays import Floats, Ints, Rows, Sparse, inner, kernel, starts_of, transpose
 from sojourn.models.core.interactions import Interactions
 
@@ -58,7 +58,7 @@ def _search(
             jacos = 2 * shared.product * shared.venues / spread
             shared.product = shared.venues = 0
             if jacos > scores[user, -1] and other != user:
-                offer(neighbours[user], scores[user], other, jacos)
+                push_top_k(neighbours[user], scores[user], other, jacos)
 
 
 @inner

@@ -18,7 +18,7 @@ from sojourn.models.alpm.hlpl import propose_corridor
 from sojourn.models.alpm.jacos import NEIGHBOURS
 from sojourn.models.alpm.proximal import propose_proximal
 from sojourn.models.alpm.rankers import Ranker, bayesian_inference, collaborative_filtering
-from sojourn.models.core.accumulators import Tally, add, clear, label_of, note, offer
+from sojourn.models.core.accumulators import SparseAccumulator, add, clear, label_of, push_top_k, set_label
 from sojourn.models.core.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
 from sojourn.models.core.findings import Predictions, Ranking, Reason
 from sojourn.models.core.geo import east_scale, flat_km
@@ -49,13 +49,13 @@ class _Desk(NamedTuple):
 
     paths: Ints  # the neighbours' paths, then the user's own
     tree: FlpTree  # of the neighbours' paths
-    standing: Tally  # labels the user's venues in the interactions
-    votes: Tally
-    visits: Tally  # the user's, in the check-ins that lead up to the gap
-    consequents: Tally
+    standing: SparseAccumulator  # labels the user's venues in the interactions
+    votes: SparseAccumulator
+    visits: SparseAccumulator  # the user's, in the check-ins that lead up to the gap
+    consequents: SparseAccumulator
     decoder: Decoder
     waypoint: Rows
-    candidates: Tally  # labelled with reasons
+    candidates: SparseAccumulator  # labelled with reasons
     best: Ints  # by list and place
     scores: Floats
 
@@ -65,13 +65,13 @@ class _Desk(NamedTuple):
         return cls(
             paths=np.empty(room, np.int32),
             tree=FlpTree.blank(room, venues),
-            standing=Tally.blank(venues),
-            votes=Tally.blank(venues),
-            visits=Tally.blank(venues),
-            consequents=Tally.blank(venues),
+            standing=SparseAccumulator.blank(venues),
+            votes=SparseAccumulator.blank(venues),
+            visits=SparseAccumulator.blank(venues),
+            consequents=SparseAccumulator.blank(venues),
             decoder=Decoder.blank(venues),
             waypoint=np.zeros(1, CHECKIN),
-            candidates=Tally.blank(venues),
+            candidates=SparseAccumulator.blank(venues),
             best=np.zeros((2, top), np.int32),
             scores=np.zeros((2, top)),
         )
@@ -127,7 +127,7 @@ def _lay_out_neighbours(model: "Alpm", user: int, paths: Ints) -> int:
 
 
 @inner
-def _lay_out_history(model: "Alpm", history: Rows, path: Ints, visits: Tally) -> None:
+def _lay_out_history(model: "Alpm", history: Rows, path: Ints, visits: SparseAccumulator) -> None:
     clear(visits)
     for step in range(len(history)):
         path[step] = find_venue(model.interactions.venue_table, model.interactions.venues, history[step])
@@ -136,12 +136,12 @@ def _lay_out_history(model: "Alpm", history: Rows, path: Ints, visits: Tally) ->
 
 
 @inner
-def _note_standing(model: "Alpm", user: int, standing: Tally) -> None:
+def _note_standing(model: "Alpm", user: int, standing: SparseAccumulator) -> None:
     clear(standing)
     if user != ABSENT:
         visits = model.interactions.visits
         for entry in range(visits.starts[user], visits.starts[user + 1]):
-            note(standing, visits.columns[entry], _BARRED if model.privacy.barred[entry] else _ALLOWED)
+            set_label(standing, visits.columns[entry], _BARRED if model.privacy.barred[entry] else _ALLOWED)
 
 
 @inner
@@ -151,7 +151,7 @@ def _propose(model: "Alpm", history: Rows, paths: Ints, desk: _Desk) -> None:
     if recipe.decoded:
         states = decode(desk.decoder, paths, len(history))
         for venue in desk.decoder.likeliest[: min(states, recipe.decoded)]:
-            note(candidates, venue, Reason.DECODED_BY_THE_HMM.value)
+            set_label(candidates, venue, Reason.DECODED_BY_THE_HMM.value)
     if recipe.associated and paths[-2] != ABSENT:
         _propose_associated(model.rules, paths[-2], desk)
     if recipe.proximal:
@@ -161,7 +161,7 @@ def _propose(model: "Alpm", history: Rows, paths: Ints, desk: _Desk) -> None:
         propose_corridor(model.grid, venues, history[-2], history[-1], desk.waypoint[0], candidates)
     if recipe.visited:
         for venue in desk.visits.venues[: desk.visits.size[0]]:
-            note(candidates, venue, Reason.OFTEN_VISITED.value)
+            set_label(candidates, venue, Reason.OFTEN_VISITED.value)
 
 
 @inner
@@ -171,9 +171,9 @@ def _propose_associated(rules: Sparse, start: int, desk: _Desk) -> None:
     count_consequents(desk.tree, start, counts)
     for venue in counts.venues[: counts.size[0]]:
         if counts.sums[venue] >= desk.tree.support[0]:
-            note(desk.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
+            set_label(desk.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
     for venue in rules.columns[rules.starts[start] : rules.starts[start + 1]]:
-        note(desk.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
+        set_label(desk.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
 
 
 @inner
@@ -198,9 +198,9 @@ def _rank(model: "Alpm", opened: Row, closed: Row, start: int, desk: _Desk) -> N
             score = 1 / (found + 1)
         else:
             score = desk.votes.sums[venue]
-        offer(desk.best[_OVERALL], desk.scores[_OVERALL], venue, score)
+        push_top_k(desk.best[_OVERALL], desk.scores[_OVERALL], venue, score)
         if standing == ABSENT and not desk.visits.sums[venue]:
-            offer(desk.best[_UNSEEN], desk.scores[_UNSEEN], venue, score)
+            push_top_k(desk.best[_UNSEEN], desk.scores[_UNSEEN], venue, score)
 
 
 @inner

@@ -5,7 +5,7 @@ Departure: only the `CROWD` most visited venues of each 4 km cell are looked at.
 
 import numpy as np
 
-from sojourn.models.core.accumulators import Tally, note
+from sojourn.models.core.accumulators import SparseAccumulator, set_label
 from sojourn.models.core.arrays import Row, Rows, inner
 from sojourn.models.core.findings import Reason
 from sojourn.models.core.geo import east_scale, flat_km
@@ -20,10 +20,10 @@ def index_venues(venues: Rows) -> Grid:
 
 
 @inner
-def propose_proximal(grid: Grid, venues: Rows, place: Row, candidates: Tally) -> None:
+def propose_proximal(grid: Grid, venues: Rows, place: Row, candidates: SparseAccumulator) -> None:
     scale = east_scale(place)
     for corner in range(CORNERS):
         begin, end = cell_span(grid, place, corner)
         for venue in grid.venues[begin : min(end, begin + CROWD)]:
             if not candidates.sums[venue] and flat_km(place, venues[venue], scale) <= RADIUS_KM:
-                note(candidates, venue, Reason.NEARBY.value)
+                set_label(candidates, venue, Reason.NEARBY.value)

@@ -7,7 +7,7 @@ import numpy as np
 from sojourn.models.core.arrays import Floats, Ints, inner
 
 
-class Tally(NamedTuple):
+class SparseAccumulator(NamedTuple):
     """Positive sums by venue. Listing and clearing them costs no more than adding them did."""
 
     sums: Floats
@@ -15,68 +15,68 @@ class Tally(NamedTuple):
     size: Ints
 
     @classmethod
-    def blank(cls, venues: int) -> "Tally":
+    def blank(cls, venues: int) -> "SparseAccumulator":
         return cls(np.zeros(venues, np.float32), np.empty(venues + 1, np.int32), np.zeros(1, np.int64))
 
 
 @inner
-def add(tally: Tally, venue: int, amount: float) -> None:
-    tally.venues[tally.size[0]] = venue
-    tally.size[0] += tally.sums[venue] == 0
-    tally.sums[venue] += amount
+def add(accumulator: SparseAccumulator, venue: int, amount: float) -> None:
+    accumulator.venues[accumulator.size[0]] = venue
+    accumulator.size[0] += accumulator.sums[venue] == 0
+    accumulator.sums[venue] += amount
 
 
 @inner
-def note(tally: Tally, venue: int, label: int) -> None:
+def set_label(accumulator: SparseAccumulator, venue: int, label: int) -> None:
     """Label a venue, unless it has a label already."""
-    if not tally.sums[venue]:
-        add(tally, venue, label + 1.0)
+    if not accumulator.sums[venue]:
+        add(accumulator, venue, label + 1.0)
 
 
 @inner
-def label_of(tally: Tally, venue: int) -> int:
+def label_of(accumulator: SparseAccumulator, venue: int) -> int:
     """The venue's label, or `ABSENT`."""
-    return int(tally.sums[venue]) - 1
+    return int(accumulator.sums[venue]) - 1
 
 
 @inner
-def clear(tally: Tally) -> None:
-    for venue in tally.venues[: tally.size[0]]:
-        tally.sums[venue] = 0
-    tally.size[0] = 0
+def clear(accumulator: SparseAccumulator) -> None:
+    for venue in accumulator.venues[: accumulator.size[0]]:
+        accumulator.sums[venue] = 0
+    accumulator.size[0] = 0
 
 
 @inner
-def offer(items: Ints, scores: Floats, item: int, score: float) -> None:
-    """Keep the best items in order. Of equals, the first to be offered wins."""
-    place = len(scores) - 1
-    if score <= scores[place]:
+def push_top_k(items: Ints, scores: Floats, item: int, score: float) -> None:
+    """Keep the best items in order. Of equals, the first to be pushed wins."""
+    index = len(scores) - 1
+    if score <= scores[index]:
         return
-    while place and scores[place - 1] < score:
-        items[place], scores[place] = items[place - 1], scores[place - 1]
-        place -= 1
-    items[place], scores[place] = item, score
+    while index and scores[index - 1] < score:
+        items[index], scores[index] = items[index - 1], scores[index - 1]
+        index -= 1
+    items[index], scores[index] = item, score
 
 
-class Best(NamedTuple):
-    """The places of the best few among some scores, best first."""
+class TopK(NamedTuple):
+    """The indices of the best few among some scores, best first."""
 
-    places: Ints
+    indices: Ints
     scores: Floats
 
     @classmethod
-    def blank(cls, size: int) -> "Best":
+    def blank(cls, size: int) -> "TopK":
         return cls(np.zeros(size, np.int32), np.zeros(size, np.float32))
 
 
 @inner
-def choose(best: Best, scores: Floats, floor: float) -> int:
+def select_top_k(best: TopK, scores: Floats, floor: float) -> int:
     """Fill `best` from the scores above `floor`, and return how many it holds."""
     for rank in range(len(best.scores)):
         best.scores[rank] = floor
-    offered = 0
-    for place in range(len(scores)):
-        if scores[place] > best.scores[-1]:
-            offer(best.places, best.scores, place, scores[place])
-            offered += 1
-    return min(offered, len(best.scores))
+    pushed = 0
+    for index in range(len(scores)):
+        if scores[index] > best.scores[-1]:
+            push_top_k(best.indices, best.scores, index, scores[index])
+            pushed += 1
+    return min(pushed, len(best.scores))

@@ -1,6 +1,6 @@
 """Gather the candidates of one gap, and work out every signal for each."""
 
-from sojourn.models.core.accumulators import choose
+from sojourn.models.core.accumulators import select_top_k
 from sojourn.models.core.arrays import Rows, f32, i64, inner
 from sojourn.models.core.trajectories import DAY, HOUR, local_time
 from sojourn.models.core.venues import find_venue
@@ -23,7 +23,7 @@ def gather(pool: Pool, diary: Diary, crowd: Crowd, user: int, history: Rows) -> 
     for column in range(own):
         candidate = pool.candidates[column]
         candidate.number = find_venue(crowd.interactions.venue_table, crowd.interactions.venues, candidate)
-    anchors = choose(pool.anchors, pool.signals[Signal.VISITS_THIS_MONTH, :own], f32(0))
+    anchors = select_top_k(pool.anchors, pool.signals[Signal.VISITS_THIS_MONTH, :own], f32(0))
     admit_others(pool, crowd, user, history, anchors)
     add_traits(pool, crowd.interactions.venues, crowd.traits, window)
     add_distances(pool, history[-2], own, anchors)

@@ -55,12 +55,12 @@ def _add_usual_places(pool: Pool, anchors: int) -> None:
     block, quarter = signals[Signal.USUAL_BLOCK], signals[Signal.USUAL_QUARTER]
     width = padded(pool.size[0])
     total = timely_total = f32(0.01)
-    for anchor in pool.anchors.places[:anchors]:
+    for anchor in pool.anchors.indices[:anchors]:
         total += np.sqrt(visits[anchor])
         timely_total += timely[anchor]
     for column in range(width):
         nearest[column] = 1e4
-    for anchor in pool.anchors.places[:anchors]:
+    for anchor in pool.anchors.indices[:anchors]:
         share, timely_share = np.sqrt(visits[anchor]) / total, timely[anchor] / timely_total
         anchor_east, anchor_north = east[anchor], north[anchor]
         for column in range(width):

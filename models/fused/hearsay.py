@@ -29,7 +29,7 @@ def admit_others(pool: Pool, crowd: Crowd, user: int, history: Rows, anchors: in
     _admit_row(pool, venues, crowd.linked_tastes, user, Signal.LINKED_TO_OWN)
     _admit_row(pool, venues, crowd.friend_tastes, user, Signal.FRIENDS)
     for rank in range(min(anchors, _NEAR_ANCHORS)):
-        _admit_nearby(pool, venues, crowd.quarter, pool.candidates[pool.anchors.places[rank]], i64(4))
+        _admit_nearby(pool, venues, crowd.quarter, pool.candidates[pool.anchors.indices[rank]], i64(4))
 
 
 @inner

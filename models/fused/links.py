@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from sojourn.models.core.accumulators import Tally, add, clear, offer
+from sojourn.models.core.accumulators import SparseAccumulator, add, clear, push_top_k
 from sojourn.models.core.arrays import Bools, Ints, Rows, Sparse, f32, group, i64, inner, kernel, owners
 from sojourn.models.core.interactions import Dataset, Interactions
 from sojourn.models.core.keys import ABSENT
@@ -24,7 +24,7 @@ def link_venues(dataset: Dataset, shared: Bools) -> Sparse:
     stops["time"], stops["user"] = dataset.trajectories.checkins["time"], owners(dataset.trajectories.starts)
     stops["target"] = np.where(shared[venue_of], venue_of, ABSENT)
     links = _blank(len(shared), min(len(shared) * _LINKS, 2 * _REACH * len(venue_of) + _LINKS))
-    _link(*group(venue_of, len(shared)), stops, Tally.blank(len(shared)), links)
+    _link(*group(venue_of, len(shared)), stops, SparseAccumulator.blank(len(shared)), links)
     return _trimmed(links)
 
 
@@ -39,12 +39,14 @@ def recommend(sources: Sparse, offers: Sparse, interactions: Interactions) -> Sp
     """User by venue: the product of `sources` and `offers`, among venues new to the user."""
     users = len(sources.starts) - 1
     tastes = _blank(users, users * _TASTES)
-    _recommend(sources, offers, interactions.visits, Tally.blank(len(interactions.venues)), tastes)
+    _recommend(
+        sources, offers, interactions.visits, SparseAccumulator.blank(len(interactions.venues)), tastes
+    )
     return _trimmed(tastes)
 
 
 @kernel
-def _link(starts: Ints, rows: Ints, stops: Rows, tally: Tally, links: Sparse) -> None:
+def _link(starts: Ints, rows: Ints, stops: Rows, accumulator: SparseAccumulator, links: Sparse) -> None:
     for venue in range(len(starts) - 1):
         repeats, user = 0, ABSENT
         for entry in range(starts[venue], starts[venue + 1]):
@@ -55,33 +57,35 @@ def _link(starts: Ints, rows: Ints, stops: Rows, tally: Tally, links: Sparse) ->
                 there = stops[near]
                 if there.user == user and there.target != ABSENT and there.target != venue:
                     closeness = fade(f32(there.time - here.time), f32(2 * OUTING)) + f32(0.15)
-                    add(tally, there.target, closeness / f32(abs(near - row) * repeats))
-        _keep_best(tally, i64(_LINKS), links, venue)
+                    add(accumulator, there.target, closeness / f32(abs(near - row) * repeats))
+        _keep_best(accumulator, i64(_LINKS), links, venue)
 
 
 @kernel
-def _recommend(sources: Sparse, offers: Sparse, visits: Sparse, tally: Tally, tastes: Sparse) -> None:
+def _recommend(
+    sources: Sparse, offers: Sparse, visits: Sparse, accumulator: SparseAccumulator, tastes: Sparse
+) -> None:
     for user in range(len(sources.starts) - 1):
         last = sources.starts[user + 1]
         for link in range(max(sources.starts[user], last - _SOURCES), last):
             begin, end = offers.starts[sources.columns[link]], offers.starts[sources.columns[link] + 1]
             for entry in range(max(begin, end - _PER_SOURCE), end):
-                add(tally, offers.columns[entry], sources.values[link] * offers.values[entry])
+                add(accumulator, offers.columns[entry], sources.values[link] * offers.values[entry])
         for entry in range(visits.starts[user], visits.starts[user + 1]):
-            tally.sums[visits.columns[entry]] = 0
-        _keep_best(tally, i64(_TASTES), tastes, user)
+            accumulator.sums[visits.columns[entry]] = 0
+        _keep_best(accumulator, i64(_TASTES), tastes, user)
 
 
 @inner
-def _keep_best(tally: Tally, most: int, result: Sparse, row: int) -> None:
-    begin, offered = result.starts[row], 0
+def _keep_best(accumulator: SparseAccumulator, most: int, result: Sparse, row: int) -> None:
+    begin, pushed = result.starts[row], 0
     venues, scores = result.columns[begin : begin + most], result.values[begin : begin + most]
-    for venue in tally.venues[: tally.size[0]]:
-        if tally.sums[venue] > scores[-1]:
-            offer(venues, scores, venue, tally.sums[venue])
-            offered += 1
-    result.starts[row + 1] = begin + min(offered, most)
-    clear(tally)
+    for venue in accumulator.venues[: accumulator.size[0]]:
+        if accumulator.sums[venue] > scores[-1]:
+            push_top_k(venues, scores, venue, accumulator.sums[venue])
+            pushed += 1
+    result.starts[row + 1] = begin + min(pushed, most)
+    clear(accumulator)
 
 
 def _blank(rows: int, entries: int) -> Sparse:

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.core.accumulators import Best
+from sojourn.models.core.accumulators import TopK
 from sojourn.models.core.arrays import Floats, Ints, Row, Rows, i64, inner
 from sojourn.models.core.keys import ABSENT
 from sojourn.models.core.venues import same_venue
@@ -42,7 +42,7 @@ class Pool(NamedTuple):
     context: Floats  # by signal: the value of each that is the same for all candidates
     size: Ints  # one element
     columns: Ints  # a hash table of the candidates, by the keys of their ids
-    anchors: Best  # the columns of the user's main venues
+    anchors: TopK  # the columns of the user's main venues
     east: Floats  # kilometres from the gap's start
     north: Floats
     hours: Floats  # the gap's share of each hour of the day
@@ -58,7 +58,7 @@ def new_pool(block: Block) -> Pool:
         block.common,
         size=np.zeros(1, np.int64),
         columns=np.zeros(_SLOTS, np.int16),
-        anchors=Best.blank(_ANCHORS),
+        anchors=TopK.blank(_ANCHORS),
         east=np.zeros(COLUMNS, np.float32),
         north=np.zeros(COLUMNS, np.float32),
         hours=np.zeros(24, np.float32),

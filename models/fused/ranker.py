@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.core.accumulators import Best, choose
+from sojourn.models.core.accumulators import TopK, select_top_k
 from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel, summing
 from sojourn.models.core.findings import Predictions, Ranking
 from sojourn.models.core.keys import ABSENT
@@ -44,7 +44,7 @@ class _Desk(NamedTuple):
     block: Block
     pool: Pool
     diary: Diary
-    best: Best
+    best: TopK
     order: Ints  # of the gaps
 
 
@@ -73,7 +73,7 @@ def _run(
     block.extents[VARYING_SIGNALS:] = 0
     # One user's gaps read much the same memory. Candidates, though, are listed in the order given.
     order = np.arange(kept) if kept else np.argsort(gaps.ends)
-    desk = _Desk(block, new_pool(block), new_diary(), Best.blank(top), order)
+    desk = _Desk(block, new_pool(block), new_diary(), TopK.blank(top), order)
     _rank(network, crowd, gaps, desk, predictions, found)
     return predictions, found
 
@@ -136,13 +136,13 @@ def _join_heads(venues: Floats, unseen: Floats) -> float:
 
 
 @inner
-def _report(pool: Pool, scores: Floats, log_total: float, best: Best, ranking: Ranking, gap: int) -> None:
+def _report(pool: Pool, scores: Floats, log_total: float, best: TopK, ranking: Ranking, gap: int) -> None:
     """A suggestion's score is its share of the softmax over the candidates of its list."""
-    size = ranking.sizes[gap] = choose(best, scores, _RULED_OUT)
+    size = ranking.sizes[gap] = select_top_k(best, scores, _RULED_OUT)
     highest = best.scores[0]
     total = _total_odds(scores, highest)
     for place in range(size):
-        column, suggestion = best.places[place], ranking.suggestions[gap, place]
+        column, suggestion = best.indices[place], ranking.suggestions[gap, place]
         candidate = pool.candidates[column]
         suggestion.venue = candidate.venue
         suggestion.lat_e7, suggestion.lon_e7 = candidate.lat_e7, candidate.lon_e7

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.models.core.accumulators import offer
+from sojourn.models.core.accumulators import push_top_k
 from sojourn.models.core.arrays import Floats, Ints, kernel, starts_of
 from sojourn.models.core.roles import Role
 from sojourn.models.homes.haunts import Haunts
@@ -59,7 +59,7 @@ def _calibrate(mass: Floats, haunts: Haunts) -> Floats:
 
 def weigh_itself(haunts: Haunts, layer: Layer) -> Floats:
     """The chance that each haunt is the home. One that is labelled as a home has slopes of its own."""
-    odds = np.choose(haunts.rows["role"] == Role.HOME, layer.odds(haunts.features))
+    odds = np.select_top_k(haunts.rows["role"] == Role.HOME, layer.odds(haunts.features))
     return np.asarray(odds / (1 + haunts.total(odds)))
 
 
@@ -87,7 +87,7 @@ def keep_largest(starts: Ints, values: Floats, kept_starts: Ints, kept: Ints) ->
         places = kept[kept_starts[row] : kept_starts[row + 1]]
         largest = np.full(len(places), -np.inf)
         for place in range(starts[row], starts[row + 1] if len(places) else 0):
-            offer(places, largest, place, values[place])
+            push_top_k(places, largest, place, values[place])
 
 
 @kernel

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from sojourn.models.core.arrays import Floats, Ints, owners, starts_of
 from sojourn.models.core.geo import E7, KM_PER_E7
-from sojourn.models.simulation.kinds import KINDS
+from sojourn.models.simulation.venue_types import VENUE_TYPES
 
 Points = NDArray[np.complexfloating[Any, Any]]  # kilometres from the city's centre: east + 1j * north
 
@@ -60,7 +60,7 @@ class Districts(NamedTuple):
 
 
 class PublicVenues(NamedTuple):
-    kind: Ints
+    venue_type: Ints
     district: Ints
     point: Points
 
@@ -85,19 +85,19 @@ def lay_out_districts(venues: int, rng: np.random.Generator) -> Districts:
     )
 
 
-def open_venues(districts: Districts, count: int, rng: np.random.Generator) -> tuple[PublicVenues, Ints]:
-    """Venues sorted by district and kind, and where each such group starts.
+def draw_venues(districts: Districts, count: int, rng: np.random.Generator) -> tuple[PublicVenues, Ints]:
+    """Venues sorted by district and type, and where each such group starts.
 
-    Every district has a venue of each public kind, so a tiny world gets more than `count`.
+    Every district has a venue of each public type, so a tiny world gets more than `count`.
     """
-    shares = np.outer(districts.size, [kind.supply for kind in KINDS]).ravel()
+    shares = np.outer(districts.size, [venue_type.supply for venue_type in VENUE_TYPES]).ravel()
     least = shares > 0
     starts = starts_of(least + rng.multinomial(max(count - least.sum(), 0), shares / shares.sum()))
-    district, kind = np.divmod(owners(starts), len(KINDS))
+    district, venue_type = np.divmod(owners(starts), len(VENUE_TYPES))
     point = on_streets(districts, district, 1.0, rng)
     moved = np.flatnonzero(rng.random(len(point)) < _ON_AVENUES)
     point[moved] = _on_avenues(districts, district[moved], rng)
-    return PublicVenues(kind, district, point), starts
+    return PublicVenues(venue_type, district, point), starts
 
 
 def on_streets(districts: Districts, district: Ints, sprawl: float, rng: np.random.Generator) -> Points:

@@ -7,8 +7,16 @@ import numpy as np
 from sojourn.models.core.arrays import Bools, Ints, starts_of
 from sojourn.models.core.trajectories import DAY, HOUR
 from sojourn.models.simulation.cities import CITIES, Districts
-from sojourn.models.simulation.kinds import HOME, HOTEL, KINDS, OFFICE, STATION, draw_hours, draw_kinds
 from sojourn.models.simulation.people import People
+from sojourn.models.simulation.venue_types import (
+    HOME,
+    HOTEL,
+    OFFICE,
+    STATION,
+    VENUE_TYPES,
+    draw_hours,
+    draw_venue_types,
+)
 
 FIRST_MONDAY = 1_704_067_200  # 1 January 2024
 
@@ -23,7 +31,7 @@ class Stops(NamedTuple):
 
     user: Ints
     time: Ints
-    kind: Ints
+    venue_type: Ints
     area: Ints  # the district that the user is in or near
 
 
@@ -36,19 +44,20 @@ def plan_stops(districts: Districts, people: People, rng: np.random.Generator) -
     departure, area, away = _plan_outings(districts, people, user[sets_out], rng)
     elapsed = np.cumsum(rng.lognormal(np.log(0.8 * HOUR), 0.9, len(user)).astype(np.int64))
     local = (departure - elapsed[sets_out])[outing] + elapsed
-    kind = draw_kinds(_on_weekend(local // DAY), local // HOUR % 24, rng)
+    venue_type = draw_venue_types(_on_weekend(local // DAY), local // HOUR % 24, rng)
     area, away = area[outing], away[outing]
 
-    kind[away & (kind == HOME)] = HOTEL
-    kind[away & (kind == OFFICE)] = rng.integers(STATION, len(KINDS), (away & (kind == OFFICE)).sum())
+    venue_type[away & (venue_type == HOME)] = HOTEL
+    off_work = away & (venue_type == OFFICE)
+    venue_type[off_work] = rng.integers(STATION, len(VENUE_TYPES), off_work.sum())
     for place, district in ((HOME, people.home), (OFFICE, people.work)):
-        area[kind == place] = district[user[kind == place]]
-    unshared = (kind == HOME) & ~people.checks_in_at_home[user]
-    kind[unshared] = rng.integers(STATION, len(KINDS), unshared.sum())
+        area[venue_type == place] = district[user[venue_type == place]]
+    unshared = (venue_type == HOME) & ~people.checks_in_at_home[user]
+    venue_type[unshared] = rng.integers(STATION, len(VENUE_TYPES), unshared.sum())
 
     time = FIRST_MONDAY + local - 60 * CITIES["offset"].astype(np.int32)[area // districts.per_city]
     order, time = _one_at_a_time(user, time)
-    return Stops(user, time, kind[order], area[order])
+    return Stops(user, time, venue_type[order], area[order])
 
 
 def _plan_outings(
@@ -76,6 +85,6 @@ def _on_weekend(day: Ints) -> Ints:
 def _one_at_a_time(user: Ints, time: Ints) -> tuple[Ints, Ints]:
     """The order of each user's stops, and their times, put off where two would collide."""
     moment = user.astype(np.int64) << _TIME_BITS | time
-    order = np.argsort(moment, kind="stable")
+    order = np.argsort(moment, venue_type="stable")
     stays = _SHORTEST_STAY * np.arange(len(moment))
     return order, (np.maximum.accumulate(moment[order] - stays) + stays) & ((1 << _TIME_BITS) - 1)

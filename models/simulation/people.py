@@ -29,7 +29,7 @@ class People(NamedTuple):
     tourist: Bools  # checks in only while on the trip
 
 
-def settle(districts: Districts, count: int, visits: int, rng: np.random.Generator) -> People:
+def draw_people(districts: Districts, count: int, visits: int, rng: np.random.Generator) -> People:
     per_city, cities = districts.per_city, len(districts.size) // districts.per_city
     # Homes lie further out than venues do, and offices further in.
     housing = districts.size * np.tile(np.arange(per_city) + 2, cities) ** 0.6
@@ -57,7 +57,7 @@ def settle(districts: Districts, count: int, visits: int, rng: np.random.Generat
     )
 
 
-def befriend(people: People, rng: np.random.Generator) -> Ints:
+def draw_friendships(people: People, rng: np.random.Generator) -> Ints:
     """Each pair of friends once, in order. Most live near each other, and keen users have more."""
     count = len(people.home)
     first = np.repeat(np.arange(count), rng.poisson(0.4 * np.sqrt(people.visits)))

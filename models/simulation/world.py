@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.core.arrays import Bools, Floats, Ints
-from sojourn.models.simulation.cities import lay_out_districts, on_streets, open_venues, positions
-from sojourn.models.simulation.habits import choose_venues
-from sojourn.models.simulation.kinds import HOME
+from sojourn.models.simulation.cities import draw_venues, lay_out_districts, on_streets, positions
 from sojourn.models.simulation.outings import plan_stops
-from sojourn.models.simulation.people import People, befriend, settle
+from sojourn.models.simulation.people import People, draw_friendships, draw_people
+from sojourn.models.simulation.venue_choice import choose_venues
+from sojourn.models.simulation.venue_types import HOME
 
 _WITHHELD_SHARE = 0.25
 _HOME_SPRAWL = 1.6
@@ -18,7 +18,7 @@ _HOME_SPRAWL = 1.6
 class Venues(NamedTuple):
     """The venues. The first are the homes: user `u` lives at venue `u`."""
 
-    kind: Ints
+    venue_type: Ints
     city: Ints
     lat: Floats
     lon: Floats
@@ -44,17 +44,17 @@ def simulate_world(checkins: int, users: int, venues: int, seed: int) -> World:
     """Exactly `checkins` visits are published. `venues` counts the public ones, visited or not."""
     rng = np.random.default_rng(seed)
     districts = lay_out_districts(venues, rng)
-    public, group_starts = open_venues(districts, venues, rng)
-    people = settle(districts, users, round(checkins / (1 - _WITHHELD_SHARE)), rng)
-    friendships = befriend(people, rng)
+    public, group_starts = draw_venues(districts, venues, rng)
+    people = draw_people(districts, users, round(checkins / (1 - _WITHHELD_SHARE)), rng)
+    friendships = draw_friendships(people, rng)
 
     city = np.append(people.home, public.district) // districts.per_city
     point = np.append(on_streets(districts, people.home, _HOME_SPRAWL, rng), public.point)
-    all_venues = Venues(np.append(np.full(users, HOME), public.kind), city, *positions(city, point))
+    all_venues = Venues(np.append(np.full(users, HOME), public.venue_type), city, *positions(city, point))
 
     stops = plan_stops(districts, people, rng)
     chosen = users + choose_venues(stops, districts, group_starts, friendships, rng)
-    venue = np.where(stops.kind == HOME, stops.user, chosen)
+    venue = np.where(stops.venue_type == HOME, stops.user, chosen)
     order = _time_order(stops.time)
     published = np.zeros(len(order), np.bool_)
     published[rng.choice(len(order), checkins, replace=False, shuffle=False)] = True
