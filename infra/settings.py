@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 
 from sojourn.infra.errors import SojournError
 
-MethodName = Literal["fused", "paper"]
+MethodName = str  # of a built-in method, or of one that another package registers
 
 _ADDRESS = r"([\w.-]+|\[[\w:.]+\])(:(?P<port>\d{1,5}))?"
 
@@ -15,9 +15,9 @@ _ADDRESS = r"([\w.-]+|\[[\w:.]+\])(:(?P<port>\d{1,5}))?"
 class EngineSettings(Struct, frozen=True, kw_only=True):
     """What the engine reports, live and in replay."""
 
-    method: Annotated[MethodName, Meta(description="the default models, or ALPM and UHLI as published")] = (
-        "fused"
-    )
+    method: Annotated[
+        MethodName, Meta(description="fused, paper (ALPM and UHLI as published) or an installed method")
+    ] = "fused"
     all_gaps: Annotated[bool, Meta(description="emit every consecutive pair, not only the alerts")] = False
     top: Annotated[int, Meta(ge=1, le=50, description="venues in each list of a prediction")] = 10
     threshold: Annotated[
@@ -101,6 +101,7 @@ class WebhookSettings(Struct, frozen=True, kw_only=True):
 class EvaluationSettings(Struct, frozen=True, kw_only=True):
     """The experiment."""
 
+    method: Annotated[MethodName | None, Meta(description="an installed method to compare too")] = None
     homes: Annotated[
         str | None, Meta(description="a file of true homes (user_id, lat, lon), to score homes too")
     ] = None

@@ -43,6 +43,7 @@ class Reason(IntEnum):
     POPULAR_ELSEWHERE = 13
     ASSOCIATED_WITH_THE_START = 14
     DECODED_BY_THE_HMM = 15
+    SCORED_BY_THE_METHOD = 16
 
 
 class Pairs(NamedTuple):
