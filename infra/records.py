@@ -21,7 +21,12 @@ def gap_ids(pairs: Pairs) -> pl.Series:
 
 
 def gap_records(
-    pairs: Pairs, verdicts: Verdicts, users: Naming, venues: Naming, models: list[str], status: str = "open"
+    pairs: Pairs,
+    verdicts: Verdicts,
+    users: Naming,
+    venues: Naming,
+    models: list[str],
+    status: str = "open",
 ) -> pl.DataFrame:
     return pl.DataFrame(
         {

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Generic, TypedDict, TypeVar, Unpack, over
 import msgspec
 import polars as pl
 
-from sojourn.infra.core.threads import overlapped
+from sojourn.infra.core.threads import threaded_map
 from sojourn.infra.core.wording import counted
 from sojourn.infra.errors import SojournError
-from sojourn.infra.files import Counts, Loaded, Source, read_trace
+from sojourn.infra.files import Counts, LoadedTrace, Source, read_trace
 from sojourn.infra.files.pandas_frames import from_pandas, is_pandas, to_pandas
 from sojourn.infra.files.writers import typed_table
 from sojourn.infra.records import finding_records, home_records
@@ -80,7 +80,7 @@ def replay(checkins: Any, **options: Unpack[ReplayOptions]) -> Results[Any]:
             map(typed_table, finding_records(batch.findings, run.trace.users.of, run.trace.venues.of))
         )
 
-    gaps, predictions = map(pl.concat, zip(*overlapped(tables, all_batches(run)), strict=True))
+    gaps, predictions = map(pl.concat, zip(*threaded_map(tables, all_batches(run)), strict=True))
     return Results(
         gaps=_like(checkins, gaps),
         predictions=_like(checkins, predictions),
@@ -100,7 +100,7 @@ def homes(checkins: Any, **options: Unpack[Options]) -> Any:
     return _like(checkins, _final_homes(run))
 
 
-def _prepare(checkins: Any, options: dict[str, Any], allowed: frozenset[str]) -> tuple[Replay, Loaded]:
+def _prepare(checkins: Any, options: dict[str, Any], allowed: frozenset[str]) -> tuple[Replay, LoadedTrace]:
     if unknown := options.keys() - allowed:
         raise TypeError(f"unexpected option {min(unknown)!r}; the options are {', '.join(sorted(allowed))}")
     sources = [_source(source) for source in _as_list(checkins)]

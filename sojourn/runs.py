@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.threads import overlapped
+from sojourn.infra.core.threads import threaded_map
 from sojourn.infra.core.trace import Trace
 from sojourn.infra.files.output_folder import create, output_folder
 from sojourn.infra.files.writers import Write, open_writer
@@ -73,7 +73,7 @@ def replay_into(
             advance(batch.checkins)
             return len(gaps), int(batch.findings.verdicts.alert.sum())
 
-        gaps, alerts = map(sum, zip(*overlapped(record, all_batches(replay)), strict=True))
+        gaps, alerts = map(sum, zip(*threaded_map(record, all_batches(replay)), strict=True))
         estimates, model = final_homes.result()
         homes = home_records(estimates, trace.users.of, model).sort("user_id")
         _write(writers, "homes", homes)

@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 import polars as pl
 
-from sojourn.infra.files import Reading, Sorted
+from sojourn.infra.files import LoadedCheckins, Validated
 from sojourn.infra.kafka.batches import BACKFILL_HEADER
 from sojourn.infra.kafka.clients import Producer, open_producer
 from sojourn.infra.kafka.topics import Topic, ensure_topics
@@ -19,8 +19,8 @@ _BATCH_SIZE = 20_000
 
 async def feed_trace(
     settings: ServiceSettings,
-    reading: Reading,
-    friendships: Sorted | None,
+    reading: LoadedCheckins,
+    friendships: Validated | None,
     feed: FeedSettings,
     advance: Callable[[int], None],
 ) -> int:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from sojourn.infra.core.threads import overlapped
+from sojourn.infra.core.threads import threaded_map
 from sojourn.infra.core.trace import Trace
 from sojourn.infra.settings import EngineSettings
 from sojourn.models.core.arrays import Ints, joined
@@ -50,7 +50,7 @@ class Replay:
             for stretch in self.stretches()
             for begin in range(0, len(stretch), size)
         )
-        return _gathered(overlapped(lambda given: self._examine(*given), work, _THREADS), size // 10)
+        return _gathered(threaded_map(lambda given: self._examine(*given), work, _THREADS), size // 10)
 
     def stretches(self) -> Iterator[Ints]:
         """The rows between two refits, in time order. `snapshot` is the one that serves them."""

@@ -23,7 +23,7 @@ def keys_of(ids: Collection[str]) -> Keys:
     return np.fromiter(map(xxh3_64_intdigest, map(str.encode, ids)), np.uint64, len(ids))
 
 
-class Names(NamedTuple):
+class IdTable(NamedTuple):
     """The way back from keys to ids."""
 
     table: KeyTable
@@ -34,10 +34,10 @@ class Names(NamedTuple):
         return self.ids.gather(find_all(self.table, np.ascontiguousarray(keys)).view(np.uint32))
 
 
-def encode(ids: pl.Series) -> tuple[Keys, Names]:
+def encode(ids: pl.Series) -> tuple[Keys, IdTable]:
     """The key of each id, and the way back."""
     distinct = ids.unique()
     keys = keys_of(distinct.to_list())
     # Polars' own hash is fast but changes between versions, so it only finds each row's distinct id.
     lookup, _ = number(distinct.hash().to_numpy(writable=True))
-    return keys[find_all(lookup, ids.hash().to_numpy(writable=True))], Names(number(keys)[0], distinct)
+    return keys[find_all(lookup, ids.hash().to_numpy(writable=True))], IdTable(number(keys)[0], distinct)

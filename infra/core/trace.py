@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import Names, encode, keys_of
+from sojourn.infra.core.ids import IdTable, encode, keys_of
 from sojourn.infra.core.localtime import utc_offsets
 from sojourn.models.core.arrays import Keys, Rows
 from sojourn.models.core.geo import E7
@@ -35,8 +35,8 @@ class Trace(NamedTuple):
 
     trajectories: Trajectories
     friendships: Keys
-    users: Names
-    venues: Names
+    users: IdTable
+    venues: IdTable
 
 
 def build_trace(checkins: pl.DataFrame, friendships: pl.DataFrame | None = None) -> Trace:

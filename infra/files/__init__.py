@@ -4,11 +4,23 @@
 rejected, and `loading` joins the files. `writers` and `output_folder` write the results.
 """
 
-from sojourn.infra.files.loading import Loaded, Reading, read_checkins, read_trace
+from sojourn.infra.files.loading import LoadedCheckins, LoadedTrace, read_checkins, read_trace
 from sojourn.infra.files.readers.lists import read_friendships, read_homes
 from sojourn.infra.files.readers.live_records import Reject, decode_checkins, decode_friendships
 from sojourn.infra.files.readers.sources import Source
-from sojourn.infra.files.validation.rejects import Counts, Sorted
+from sojourn.infra.files.validation.rejects import Counts, Validated
 
-__all__ = ["Counts", "Loaded", "Reading", "Reject", "Sorted", "Source", "decode_checkins"]
-__all__ += ["decode_friendships", "read_checkins", "read_friendships", "read_homes", "read_trace"]
+__all__ = [
+    "Counts",
+    "LoadedCheckins",
+    "LoadedTrace",
+    "Reject",
+    "Source",
+    "Validated",
+    "decode_checkins",
+    "decode_friendships",
+    "read_checkins",
+    "read_friendships",
+    "read_homes",
+    "read_trace",
+]

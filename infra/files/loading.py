@@ -16,7 +16,7 @@ from sojourn.infra.files.validation.sanity_checks import odd_rhythm, refuse_if_n
 from sojourn.infra.settings import InputSettings
 
 
-class Reading(NamedTuple):
+class LoadedCheckins(NamedTuple):
     checkins: pl.DataFrame  # in the order of the sources, repeats included; then the stays
     rejected: pl.DataFrame  # the venue file's rows too
     counts: Counts  # of check-in rows only
@@ -24,7 +24,7 @@ class Reading(NamedTuple):
     warnings: list[str]  # what looks wrong, but may be right
 
 
-class Loaded(NamedTuple):
+class LoadedTrace(NamedTuple):
     trace: Trace
     rejected: pl.DataFrame  # from every file
     counts: Counts
@@ -41,7 +41,7 @@ class Loaded(NamedTuple):
 
 def read_checkins(
     sources: Sequence[Source], settings: InputSettings = DEFAULTS, venues: Source | None = None
-) -> Reading:
+) -> LoadedCheckins:
     """Each source may have its own format and layout. `venues` stands in for `settings.venues`."""
     venues = settings.venues if venues is None else venues
     listed = None if venues is None else VenueList(venues, settings)
@@ -64,7 +64,7 @@ def read_checkins(
     warnings = [f"the daily rhythm is hours out: {rhythm}; {advice}"] if rhythm else []
     counts = Counts(len(rows) + len(rejected), count_reasons(rejected))
     rejected = pl.concat([rejected, listed.rejected]) if listed else rejected
-    return Reading(checkins, rejected, counts, notes, warnings)
+    return LoadedCheckins(checkins, rejected, counts, notes, warnings)
 
 
 def read_trace(
@@ -72,7 +72,7 @@ def read_trace(
     settings: InputSettings = DEFAULTS,
     friends: Source | None = None,
     venues: Source | None = None,
-) -> Loaded:
+) -> LoadedTrace:
     """Keeps none of the text once the rows are packed. `friends` and `venues` stand in for the settings."""
     friends = settings.friends if friends is None else friends
     friendships = None if friends is None else read_friendships(friends, settings)
@@ -80,4 +80,4 @@ def read_trace(
     trace = build_trace(checkins, friendships.valid if friendships else None)
     counts = counts._replace(duplicates=len(checkins) - len(trace.trajectories.checkins))
     rejected = pl.concat([rejected, friendships.rejected]) if friendships else rejected
-    return Loaded(trace, rejected, counts, *remarks)
+    return LoadedTrace(trace, rejected, counts, *remarks)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import Names
+from sojourn.infra.core.ids import IdTable
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.core.trace import Trace
 from sojourn.infra.records import json_lines
@@ -45,8 +45,8 @@ async def read_trace(store: Store) -> tuple[Trace, list[Progress]]:
     trace = Trace(
         Trajectories(users, starts_of(sizes), np.frombuffer(bytearray().join(packed), CHECKIN)),
         np.concatenate([share.friendships for share in shares]).reshape(-1, 2),
-        Names(number(users)[0], pl.concat([share.user_ids for share in shares], rechunk=True)),
-        Names(venue_table, pl.concat([share.venue_ids for share in shares], rechunk=True).gather(source)),
+        IdTable(number(users)[0], pl.concat([share.user_ids for share in shares], rechunk=True)),
+        IdTable(venue_table, pl.concat([share.venue_ids for share in shares], rechunk=True).gather(source)),
     )
     return trace, [share.progress for share in shares]
 

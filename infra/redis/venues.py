@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import Names, Naming
+from sojourn.infra.core.ids import IdTable, Naming
 from sojourn.infra.redis.connection import BUCKETS, Store
 from sojourn.models.core.arrays import Keys, distinct
 from sojourn.models.core.keys import ABSENT, find_all, number
@@ -45,11 +45,11 @@ def _once_each(grouped: Keys) -> Keys:
 
 
 @cache
-def no_names() -> Names:
-    return Names(number(np.empty(0, np.uint64))[0], pl.Series(dtype=pl.String))
+def empty_id_table() -> IdTable:
+    return IdTable(number(np.empty(0, np.uint64))[0], pl.Series(dtype=pl.String))
 
 
-def unknown_to(names: Names, keys: Keys) -> Keys:
+def unknown_to(names: IdTable, keys: Keys) -> Keys:
     return distinct(keys[find_all(names.table, np.ascontiguousarray(keys)) == ABSENT])
 
 
@@ -65,7 +65,7 @@ async def read_venue_ids(store: Store, wanted: Mapping[int, Collection[int]]) ->
     return {venue: venue_id for ids in found for venue, venue_id in ids.items()}
 
 
-def naming(names: Names, others: Mapping[int, str]) -> Naming:
+def naming(names: IdTable, others: Mapping[int, str]) -> Naming:
     """Takes each id from `names` where it can, since that is quicker."""
 
     def ids_of(keys: Keys) -> pl.Series:

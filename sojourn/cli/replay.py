@@ -11,7 +11,7 @@ from sojourn.infra.core.wording import counted
 from sojourn.infra.settings import EngineSettings, OutputSettings, PageSettings
 
 if TYPE_CHECKING:
-    from sojourn.infra.files import Loaded
+    from sojourn.infra.files import LoadedTrace
     from sojourn.runs import Run
 
 
@@ -43,7 +43,7 @@ def replay(arguments: argparse.Namespace) -> None:
     print(*_summary(loaded, run), sep="\n")
 
 
-def _summary(loaded: "Loaded", run: "Run") -> list[str]:
+def _summary(loaded: "LoadedTrace", run: "Run") -> list[str]:
     trace = loaded.trace
     users, venues = len(trace.users.ids), len(trace.venues.ids)
     friendships = f", {counted(run.friendships, 'friendship')} among them" if len(trace.friendships) else ""

@@ -22,7 +22,7 @@ from sojourn.infra.redis import partitions
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.gaps import OpenGaps, open_among
 from sojourn.infra.redis.partitions import Outbox, Progress
-from sojourn.infra.redis.venues import naming, no_names, read_venue_ids
+from sojourn.infra.redis.venues import empty_id_table, naming, read_venue_ids
 from sojourn.infra.settings import EngineSettings, WorkerSettings
 from sojourn.models.core.findings import Pairs
 from sojourn.models.core.keys import ABSENT, find_all
@@ -68,7 +68,7 @@ class Processor:
         user_ids = dict(zip(arrivals.users.tolist(), arrivals.user_ids, strict=True))
         venue_ids = dict(zip(arrivals.checkins["venue"].tolist(), arrivals.venue_ids, strict=True))
         users, venues = (
-            naming(no_names(), user_ids),
+            naming(empty_id_table(), user_ids),
             await self._name_venues(step, published, venue_ids, count),
         )
         edits, recents = edit_trajectories(known, step, user_ids)

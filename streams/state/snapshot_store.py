@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import polars as pl
 
-from sojourn.infra.core.ids import Names
+from sojourn.infra.core.ids import IdTable
 from sojourn.infra.files.npz import dump_arrays, load_arrays
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.snapshots import FILES, Damaged, SnapshotInfo, discard, download, snapshot_info
-from sojourn.infra.redis.venues import no_names
+from sojourn.infra.redis.venues import empty_id_table
 from sojourn.infra.settings import MethodName
 from sojourn.streams.refit.fingerprint import recipe_of
 from sojourn.streams.snapshot import Snapshot, first_snapshot
@@ -21,15 +21,15 @@ log = logging.getLogger(__name__)
 
 class Published(NamedTuple):
     snapshot: Snapshot
-    venues: Names
+    venues: IdTable
     info: SnapshotInfo | None = None
 
     @classmethod
     def first(cls, method: MethodName) -> "Published":
-        return cls(first_snapshot(method), no_names())
+        return cls(first_snapshot(method), empty_id_table())
 
 
-def files_of(snapshot: Snapshot, venues: Names) -> dict[str, bytes]:
+def files_of(snapshot: Snapshot, venues: IdTable) -> dict[str, bytes]:
     ids = io.BytesIO()
     venues.of(snapshot.model.interactions.venue_table.ids.keys).to_frame("venue_id").write_ipc(ids)
     return {"model": dump_arrays(snapshot.model), "venues": ids.getvalue()}
@@ -52,5 +52,5 @@ async def latest(store: Store, current: Published) -> Published:
         return current
     model = await asyncio.to_thread(load_arrays, type(current.snapshot.model), model_file)
     ids = await asyncio.to_thread(pl.read_ipc, venues_file)
-    venues = Names(model.interactions.venue_table.ids, ids["venue_id"].rechunk())
+    venues = IdTable(model.interactions.venue_table.ids, ids["venue_id"].rechunk())
     return Published(Snapshot(info.name, info.method, model), venues, info)

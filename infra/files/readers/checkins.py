@@ -20,8 +20,8 @@ from sojourn.infra.files.readers.gps_fixes import are_fixes, name_positions
 from sojourn.infra.files.readers.known_exports import known_export
 from sojourn.infra.files.readers.lists import VenueList
 from sojourn.infra.files.readers.sources import Source, open_table
-from sojourn.infra.files.readers.table import Block, naming
-from sojourn.infra.files.readers.times import Times, join_dates, read_times, settle_date_order
+from sojourn.infra.files.readers.table import Chunk, prefix_errors
+from sojourn.infra.files.readers.times import Times, infer_date_order, join_dates, read_times
 from sojourn.infra.files.readers.values import (
     read_durations,
     read_ids,
@@ -30,29 +30,29 @@ from sojourn.infra.files.readers.values import (
     read_positions,
 )
 from sojourn.infra.files.validation import sanity_checks
-from sojourn.infra.files.validation.rejects import sort_rows
-from sojourn.infra.files.validation.rules import END_OF_TIME, Candidates, Checks, Fault
+from sojourn.infra.files.validation.rejects import validate_rows
+from sojourn.infra.files.validation.rules import END_OF_TIME, Checks, ParsedCheckins, RejectReason
 from sojourn.infra.settings import DateOrder, InputSettings
 from sojourn.models.core.arrays import Floats
 
 
 class CheckinReader:
-    """Remembers what the table's blocks have shown."""
+    """Remembers what the table's chunks have shown."""
 
     def __init__(self, source: Source, settings: InputSettings, venues: VenueList | None) -> None:
         self.table, self.settings, self.venues = open_table(source, settings.encoding), settings, venues
         # With a venue file, it is the one whose columns of positions the user names.
         elsewhere = PLACE_FIELDS if venues else ()
         self.chosen = {field: name for field, name in settings.columns.items() if field not in elsewhere}
-        self.date_order, self.settling = settings.date_order, threading.Lock()
+        self.date_order, self.order_lock = settings.date_order, threading.Lock()
         self.used: dict[str, str] = {}  # the column of each field
         self.assumed = {self.table.assumed}
 
     def read(self) -> tuple[pl.DataFrame, pl.DataFrame, str]:
-        """The valid rows, with three columns of marks; the others; and a line on what was assumed."""
+        """The valid rows, with three columns of flags; the others; and a line on what was assumed."""
         empty = CHECKIN_SCHEMA.to_frame().with_columns(guessed_utc=False, lost_checkout=False)
-        with naming(self.table.name):
-            valid, rejected = rows = sort_rows(self.table, CHECKINS, self.chosen, self._convert, empty)
+        with prefix_errors(self.table.name):
+            valid, rejected = rows = validate_rows(self.table, CHECKINS, self.chosen, self._convert, empty)
             sanity_checks.refuse_if_numbers_mislead(valid)
             sanity_checks.refuse_if_swapped(self.table, rows, self.settings.columns)
             if "utc_offset_minutes" not in self.chosen:
@@ -90,11 +90,11 @@ class CheckinReader:
             left_at, _ = in_utc(read_times(_stamps(cells, "left_at"), lambda: self.date_order), "left_at")
         elif "duration" in cells:
             left_at = time + read_durations(cells["duration"], columns.name("duration"))
-        rows = Candidates(users, time, lat, lon, venue_ids, category, offsets, left_at, name)
+        rows = ParsedCheckins(users, time, lat, lon, venue_ids, category, offsets, left_at, name)
         given = read_labels(cells, "left_at" if "left_at" in cells else "duration").is_not_null()
         lost = pl.col("left_at").is_null() & given
         frame = rows.frame().with_columns(guessed_utc=times.zoneless & (not zone), lost_checkout=lost)
-        return frame, [*rows.checks(), (Fault.UNLISTED_VENUE, np.isnan(lat) & bool(self.venues))]
+        return frame, [*rows.checks(), (RejectReason.UNLISTED_VENUE, np.isnan(lat) & bool(self.venues))]
 
     def _users(self, cells: pl.DataFrame, columns: Columns) -> pl.Series:
         user = self.settings.user or known_export(columns.names).user
@@ -111,7 +111,7 @@ class CheckinReader:
         category, name = read_labels(cells, "category"), read_labels(cells, "venue_name")
         if self.venues is not None:
             columns.require("venue_id", advice="--venues needs one, so ")
-            listed = self.venues.places_of(ids := read_ids(cells["venue_id"]))
+            listed = self.venues.look_up(ids := read_ids(cells["venue_id"]))
             category, name = category.fill_null(listed["category"]), name.fill_null(listed["venue_name"])
             return ids, *read_positions(listed), category, name
         advice = "give the file of venue positions with --venues FILE, or " if "venue_id" in cells else ""
@@ -135,15 +135,15 @@ class CheckinReader:
         return zone
 
     def _date_order(self) -> DateOrder:
-        with self.settling:
+        with self.order_lock:
             if self.date_order == "auto":
-                self.date_order = settle_date_order(map(self._stamps_of, self.table.blocks()))
+                self.date_order = infer_date_order(map(self._stamps_of, self.table.chunks()))
                 self.assumed.add(f"dates {self.date_order}")
         return self.date_order
 
-    def _stamps_of(self, block: Block) -> pl.Series:
-        columns = find_columns(CHECKINS, block.names, self.table.has_header, self.chosen)
-        return _stamps(block.pick(columns.places)[0])
+    def _stamps_of(self, chunk: Chunk) -> pl.Series:
+        columns = find_columns(CHECKINS, chunk.names, self.table.has_header, self.chosen)
+        return _stamps(chunk.select(columns.indices)[0])
 
 
 def _stamps(cells: pl.DataFrame, field: str = "timestamp") -> pl.Series:

@@ -41,18 +41,18 @@ _UNITS = r"(?:in)?(?:ms|s|secs?|seconds|mins?|minutes|h|hrs?|hours)$"
 # A unit, or a zone other than UTC, in brackets after the name.
 _BRACKETS = r"(?<=.)[(\[](?!(?:utc|gmt)[)\]]|local).*?[)\]]"
 PLACE_FIELDS = tuple(_POSITION)
-# A check-in is whole without these, so a fault in one neither rejects it nor stops the run.
+# A check-in is whole without these, so a bad value in one neither rejects it nor stops the run.
 EXTRA_FIELDS = ("left_at", "duration", "venue_name")
 
 
-class Kind(NamedTuple):
-    """One kind of file."""
+class TableSpec(NamedTuple):
+    """The fields of one sort of table: check-ins, venues, homes or friendships."""
 
     names: Mapping[str, str]  # each field's usual names
     layouts: Mapping[int, str]  # without a header, the fields of a file with so many columns
 
 
-CHECKINS = Kind(
+CHECKINS = TableSpec(
     {
         "user_id": _USER,
         "timestamp": _TIME,
@@ -74,39 +74,39 @@ CHECKINS = Kind(
         8: "user_id venue_id - category lat lon utc_offset_minutes timestamp",  # Foursquare, TSMC 2014
     },
 )
-VENUES = Kind(
+VENUES = TableSpec(
     {"venue_id": f"{_VENUE} id", **_POSITION, "category": _CATEGORY, "venue_name": f"{_NAME} name"},
     {3: "venue_id lat lon", 4: "venue_id lat lon category", 5: "venue_id lat lon category -"},
 )
 _HOME = {"lat": f"homelat homelatitude {_LAT}", "lon": f"homelon homelng homelongitude {_LON}"}
-HOMES = Kind(_POSITION | _HOME | {"user_id": f"{_USER} id"}, {3: "user_id lat lon"})
+HOMES = TableSpec(_POSITION | _HOME | {"user_id": f"{_USER} id"}, {3: "user_id lat lon"})
 _FIRST = f"firstuserid userid1 user1id user1 uid1 usera source src from fromnodeid {_USER}"
 _SECOND = "friendid friend seconduserid userid2 user2id user2 uid2 userb target dst to tonodeid"
 _PAIRS = {2: "user_id friend_id", 3: "user_id friend_id -"}
-FRIENDSHIPS = Kind({"user_id": _FIRST, "friend_id": _SECOND}, _PAIRS)
-_KINDS = (CHECKINS, VENUES, HOMES, FRIENDSHIPS)
+FRIENDSHIPS = TableSpec({"user_id": _FIRST, "friend_id": _SECOND}, _PAIRS)
+_SPECS = (CHECKINS, VENUES, HOMES, FRIENDSHIPS)
 _FIELDS = [*CHECKINS.names, "friend_id"]
-_KNOWN = {name for kind in _KINDS for names in kind.names.values() for name in names.split()}
+_KNOWN = {name for spec in _SPECS for names in spec.names.values() for name in names.split()}
 
 
 class Columns(NamedTuple):
     """Where the fields are among a table's columns."""
 
-    places: dict[str, int]
+    indices: dict[str, int]
     names: Sequence[str]
     has_header: bool
-    tidy: list[pl.Expr]  # to apply to the cells of a known export
+    cleanup: list[pl.Expr]  # to apply to the cells of a known export
 
     def name(self, field: str) -> str:
-        return self.names[self.places[field]] if field in self.places else ""
+        return self.names[self.indices[field]] if field in self.indices else ""
 
     def other_times(self) -> list[str]:
         """The unused columns that are named as times or dates are."""
-        others = (name for column, name in enumerate(self.names) if column not in self.places.values())
+        others = (name for column, name in enumerate(self.names) if column not in self.indices.values())
         return [name for name in others if _rank(name, _TIME.split(), "timestamp")]
 
     def require(self, *fields: str, advice: str = "") -> None:
-        present = {*self.places, *(("lat", "lon") if "point" in self.places else ())}
+        present = {*self.indices, *(("lat", "lon") if "point" in self.indices else ())}
         if not self.names:
             raise SojournError("there are no columns: JSON must be objects, one a line or all in one array")
         if field := next((field for field in fields if field not in present), None):
@@ -132,10 +132,10 @@ def count_known(names: Sequence[str]) -> int:
     return sum(name in _KNOWN or _ZONE_WORDS.sub("", name) in _TIME.split() for name in plain)
 
 
-def is_other_header(kind: Kind, names: Sequence[str], columns: Columns) -> bool:
+def is_other_header(spec: TableSpec, names: Sequence[str], columns: Columns) -> bool:
     """Whether these cells are a header that puts any of the fields in another column."""
-    found = _by_name(kind, names, {}, set()) if count_known(names) >= 3 else {}
-    return any(columns.places.get(field, column) != column for field, column in found.items())
+    found = _by_name(spec, names, {}, set()) if count_known(names) >= 3 else {}
+    return any(columns.indices.get(field, column) != column for field, column in found.items())
 
 
 def zone_word(name: str) -> str | None:
@@ -144,23 +144,25 @@ def zone_word(name: str) -> str | None:
     return word[0].replace("gmt", "utc") if word else None
 
 
-def find_columns(kind: Kind, names: Sequence[str], has_header: bool, chosen: Mapping[str, str]) -> Columns:
+def find_columns(
+    spec: TableSpec, names: Sequence[str], has_header: bool, chosen: Mapping[str, str]
+) -> Columns:
     """`chosen` holds the user's own `--column` choices. Then come a known export's, then the usual names."""
     if unknown := chosen.keys() - _FIELDS:
         raise SojournError(f"--column: {min(unknown)!r} is not one of {', '.join(_FIELDS)}")
-    ignored = {field for field, name in chosen.items() if name == "-" and kind is CHECKINS}
-    columns = _chosen_columns(kind, names, {field: chosen[field] for field in chosen.keys() - ignored})
+    ignored = {field for field, name in chosen.items() if name == "-" and spec is CHECKINS}
+    columns = _chosen_columns(spec, names, {field: chosen[field] for field in chosen.keys() - ignored})
     export = known_export(names)
     mapped = {
         field: names.index(path)
         for field, paths in export.paths.items()
         for path in reversed(paths.split())
-        if path in names and field in kind.names and field not in chosen
+        if path in names and field in spec.names and field not in chosen
     }
     if has_header:
-        columns = _by_name(kind, names, mapped | columns, ignored)
+        columns = _by_name(spec, names, mapped | columns, ignored)
     else:
-        fields = kind.layouts.get(len(names), "").split()
+        fields = spec.layouts.get(len(names), "").split()
         layout = {field: column for column, field in enumerate(fields) if field not in {"-", *ignored}}
         # Latitude and longitude may trade places. Any other choice replaces the whole layout.
         if columns.keys() <= {"lat", "lon"} and {*columns.values()} == {*map(layout.get, columns)}:
@@ -169,26 +171,30 @@ def find_columns(kind: Kind, names: Sequence[str], has_header: bool, chosen: Map
         columns = {field: column for field, column in columns.items() if field not in ("lat", "lon")}
     elif {"lat", "lon"} <= columns.keys():
         columns.pop("point", None)
-    tidy = [cells for cells in export.tidy if cells.meta.output_name() in mapped.keys() & columns.keys()]
-    return Columns(columns, names, has_header, tidy)
+    cleanup = [
+        cells for cells in export.cleanup if cells.meta.output_name() in mapped.keys() & columns.keys()
+    ]
+    return Columns(columns, names, has_header, cleanup)
 
 
-def _chosen_columns(kind: Kind, names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
+def _chosen_columns(spec: TableSpec, names: Sequence[str], chosen: Mapping[str, str]) -> dict[str, int]:
     """A choice must be in the file that it is for. The other files take it if they have that name."""
     columns, folded = {}, [name.casefold() for name in names]
     for field, given in chosen.items():
         name = given if given in names else re.sub(r"\[(\d)\]", r".\1", given)
-        is_for_this = kind is CHECKINS or (kind is VENUES and field in PLACE_FIELDS)
-        if field in kind.names and name.casefold() in folded and (is_for_this or not name.isdigit()):
+        is_for_this = spec is CHECKINS or (spec is VENUES and field in PLACE_FIELDS)
+        if field in spec.names and name.casefold() in folded and (is_for_this or not name.isdigit()):
             columns[field] = names.index(name) if name in names else folded.index(name.casefold())
-        elif field in kind.names and is_for_this:
+        elif field in spec.names and is_for_this:
             raise SojournError(f"--column {field}={given}: there is no such column")
     return columns
 
 
-def _by_name(kind: Kind, names: Sequence[str], chosen: dict[str, int], ignored: set[str]) -> dict[str, int]:
+def _by_name(
+    spec: TableSpec, names: Sequence[str], chosen: dict[str, int], ignored: set[str]
+) -> dict[str, int]:
     columns = dict(chosen)
-    for field, usual in kind.names.items():
+    for field, usual in spec.names.items():
         if field == "date" and "timestamp" in columns:
             usual = _plain(names[columns["timestamp"]]).replace("time", "date") + " date day checkindate"
         free = (column for column in range(len(names)) if column not in columns.values())

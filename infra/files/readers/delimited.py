@@ -16,62 +16,66 @@ import polars as pl
 from sojourn.infra.errors import SojournError
 from sojourn.infra.files.readers.columns import count_known
 from sojourn.infra.files.readers.table import Table
-from sojourn.infra.files.validation.rules import MAX_RECORD_BYTES, Checks, Fault
+from sojourn.infra.files.validation.rules import MAX_RECORD_BYTES, Checks, RejectReason
 from sojourn.models.core.arrays import Ints
 
-BLOCK_CHARACTERS = 4_000_000
+CHUNK_CHARACTERS = 4_000_000
 _HEAD_LINES = 60
 _DELIMITERS = [",", ";", "\t", "|", " "]
 # Empty rows, and the rule and footer that psql and mysql print.
-_FURNITURE = r'^(?:[-+=\s,;|"]*|\(\d+ rows?\)\s*)$'
+_NOT_DATA = r'^(?:[-+=\s,;|"]*|\(\d+ rows?\)\s*)$'
 _SPARE_COLUMNS = 4  # in which to look for cells that the header lacks
 
 
-class Heading(NamedTuple):
+class CsvLayout(NamedTuple):
     names: list[str]
     delimiter: str
     header: str | None  # as written, since joined files repeat it
     skipped_lines: int
 
 
-class TextBlock(NamedTuple):
+class TextChunk(NamedTuple):
     names: list[str]
     delimiter: str
     lines: Ints
     records: pl.Series
     is_cut: bool  # the last record has no line break after it
 
-    def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
+    def select(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
         too_long = self.records.str.len_bytes() > MAX_RECORD_BYTES
         records = self.records.set(too_long, "") if too_long.any() else self.records
         spare = range(len(self.names), len(self.names) + _SPARE_COLUMNS)
         cells = _split(records, self.delimiter, sorted({*columns.values(), *spare}))
         filled = (cells[str(at)].str.contains(r"\S") for at in spare if cells[str(at)].count())
         extra = pl.DataFrame([too_long, *filled]).max_horizontal()
-        picked = [_trimmed(cells[str(column)].alias(field)) for field, column in columns.items()]
+        selected = [_trimmed(cells[str(column)].alias(field)) for field, column in columns.items()]
         cut_short = np.zeros(len(cells), np.bool_)
         cut_short[-1:] = self.is_cut and len(_cells(records[-1], self.delimiter)) < len(self.names)
-        faults = {Fault.TOO_LONG: too_long, Fault.EXTRA_CELLS: extra, Fault.CUT_SHORT: cut_short}
-        return pl.DataFrame(picked), [(fault, np.asarray(rows)) for fault, rows in faults.items()]
+        failing = {
+            RejectReason.TOO_LONG: too_long,
+            RejectReason.EXTRA_CELLS: extra,
+            RejectReason.CUT_SHORT: cut_short,
+        }
+        return pl.DataFrame(selected), [(reason, np.asarray(rows)) for reason, rows in failing.items()]
 
-    def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
+    def raw_rows(self, rows: Ints) -> tuple[Ints, pl.Series]:
         return self.lines[rows], self.records.gather(rows)
 
 
 def delimited_table(name: str, text: Callable[[], TextIO]) -> Table:
-    heading = _read_heading(text())
-    return Table(name, lambda: _blocks(text(), heading), heading.header is not None)
+    layout = _detect_layout(text())
+    return Table(name, lambda: _chunks(text(), layout), layout.header is not None)
 
 
-def _read_heading(text: TextIO) -> Heading:
+def _detect_layout(text: TextIO) -> CsvLayout:
     """Find the header under any title. Without one, the columns are numbered."""
     from clevercsv import Detector
 
     numbered = enumerate(line.rstrip("\n")[:MAX_RECORD_BYTES] for line in text)
-    filled = ((number, line) for number, line in numbered if not re.match(_FURNITURE, line))
+    filled = ((number, line) for number, line in numbered if not re.match(_NOT_DATA, line))
     lines = dict(islice(filled, _HEAD_LINES))
     if not lines:
-        return Heading([], ",", None, 0)
+        return CsvLayout([], ",", None, 0)
     sample = "\n".join(line[:1000] for line in lines.values()).replace("\0", "")
     delimiter = getattr(Detector().detect(sample, delimiters=_DELIMITERS), "delimiter", "") or ","
     rows = {number: [cell.strip() for cell in _cells(line, delimiter)] for number, line in lines.items()}
@@ -91,61 +95,61 @@ def _read_heading(text: TextIO) -> Heading:
             del rows[header][0]
         # Sorting a file moves its header down, and the rows above it are no title.
         data = [number for number in filled_rows if number in body and _has_numbers(rows[number])]
-        return Heading(rows[header], delimiter, lines[header], min([header + 1, *data]))
+        return CsvLayout(rows[header], delimiter, lines[header], min([header + 1, *data]))
     # Any two words may be a pair of friends, but wider data always has a time or a position.
     header = filled_rows[0]
     if usual > 2 and not _has_numbers(rows[header]):
-        return Heading(rows[header], delimiter, lines[header], header + 1)
+        return CsvLayout(rows[header], delimiter, lines[header], header + 1)
     width = max((column + 1 for row in full.values() for column, cell in enumerate(row) if cell), default=1)
     # pandas writes 0, 1, 2 and so on above columns that have no names.
     is_numbering = usual > 3 and rows[header] == list(map(str, range(usual)))
     if usual > 2 and rows[header] == ["", *map(str, range(usual - 1))]:
         raise SojournError("it has pandas' row numbers and no column names: save it with index=False")
     names = [str(column + 1) for column in range(width)]
-    return Heading(names, delimiter, None, header + 1 if is_numbering else body[0])
+    return CsvLayout(names, delimiter, None, header + 1 if is_numbering else body[0])
 
 
 def _has_numbers(row: list[str]) -> bool:
     return any(cell.lstrip("+-")[:1].isdigit() for cell in row)
 
 
-def _blocks(text: TextIO, heading: Heading) -> Iterator[TextBlock]:
-    for _ in range(heading.skipped_lines):
+def _chunks(text: TextIO, layout: CsvLayout) -> Iterator[TextChunk]:
+    for _ in range(layout.skipped_lines):
         text.readline()
-    line = heading.skipped_lines + 1
-    while heading.names:
-        records = _records(_read_block(text), heading.delimiter)
+    line = layout.skipped_lines + 1
+    while layout.names:
+        records = _records(_read_chunk(text), layout.delimiter)
         heights = records.str.count_matches("\n", literal=True).to_numpy().astype(np.int64) + 1
         lines = line + np.cumsum(heights) - heights
-        data = ~records.str.contains(_FURNITURE) & (records != (heading.header or ""))
-        # The last record is what follows the block's last line break. Alone, it is the file's end.
-        yield TextBlock(*heading[:2], lines[data.to_numpy()], records.filter(data), data[-1])
+        data = ~records.str.contains(_NOT_DATA) & (records != (layout.header or ""))
+        # The last record is what follows the chunk's last line break. Alone, it is the file's end.
+        yield TextChunk(*layout[:2], lines[data.to_numpy()], records.filter(data), data[-1])
         if len(records) == 1:
             return
         line = lines[-1]
 
 
-def _read_block(text: TextIO) -> str:
+def _read_chunk(text: TextIO) -> str:
     """Whole lines, read on while a quoted cell is open."""
-    block = text.read(BLOCK_CHARACTERS) + text.readline()
-    quotes, rest = block.count('"') if '"' in block else 0, ""
+    chunk = text.read(CHUNK_CHARACTERS) + text.readline()
+    quotes, rest = chunk.count('"') if '"' in chunk else 0, ""
     while quotes % 2 and len(rest) < MAX_RECORD_BYTES and (line := text.readline()):
         quotes, rest = quotes + line.count('"'), rest + line
     # Joined files keep their byte-order marks.
-    return (block + rest).replace("\N{BYTE ORDER MARK}", "")
+    return (chunk + rest).replace("\N{BYTE ORDER MARK}", "")
 
 
-def _records(block: str, delimiter: str) -> pl.Series:
+def _records(chunk: str, delimiter: str) -> pl.Series:
     """A record is a line, unless a well-formed quoted cell holds a line break."""
-    lines = pl.Series([block]).str.split("\n").explode()
-    if '"' not in block or not (lines.str.count_matches('"', literal=True) % 2).sum():
+    lines = pl.Series([chunk]).str.split("\n").explode()
+    if '"' not in chunk or not (lines.str.count_matches('"', literal=True) % 2).sum():
         return lines
     # Many TSV files use no quoting, so a tab on a later line belongs to another row.
     later = r'[^"\t]' if delimiter == "\t" else '[^"]'
     quoted = f'"(?:[^"\\n]|"")*(?:\\n(?:{later}|"")*)?"'
     cell = f'(?: *{quoted} *|[^"\\n{delimiter}][^\\n{delimiter}]*|)'
     record = f"(?:{cell}[{delimiter}])*{cell}\\n|.*\\n"
-    return pl.Series([block + "\n"]).str.extract_all(record).explode().str.strip_suffix("\n")
+    return pl.Series([chunk + "\n"]).str.extract_all(record).explode().str.strip_suffix("\n")
 
 
 def _split(records: pl.Series, delimiter: str, keep: list[int]) -> pl.DataFrame:

@@ -11,32 +11,32 @@ import polars as pl
 from sojourn.infra.errors import SojournError
 from sojourn.infra.files.readers.columns import EXTRA_FIELDS
 from sojourn.infra.files.readers.table import Table
-from sojourn.infra.files.validation.rules import Checks, Fault
+from sojourn.infra.files.validation.rules import Checks, RejectReason
 from sojourn.models.core.arrays import Ints
 
-_BLOCK_ROWS = 1_000_000
+_CHUNK_ROWS = 1_000_000
 
 
-class FrameBlock(NamedTuple):
+class FrameChunk(NamedTuple):
     names: list[str]
     rows: pl.DataFrame
     start: int
 
-    def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
-        picked = {field: _plain_cells(field, self.rows.to_series(at)) for field, at in columns.items()}
-        ids = [cells for field, cells in picked.items() if field.endswith("_id") and cells.dtype.is_float()]
+    def select(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
+        selected = {field: _plain_cells(field, self.rows.to_series(at)) for field, at in columns.items()}
+        ids = [cells for field, cells in selected.items() if field.endswith("_id") and cells.dtype.is_float()]
         # Past this size a float has lost digits, and two ids may have become one.
         rounded = [abs(at) >= 2.0 ** (np.finfo(at.dtype).nmant + 1) for at in map(pl.Series.to_numpy, ids)]
-        return pl.DataFrame(picked), [(Fault.ROUNDED_ID, rows) for rows in rounded]
+        return pl.DataFrame(selected), [(RejectReason.ROUNDED_ID, rows) for rows in rounded]
 
-    def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
-        plain = self.rows[rows, [name for name, kind in self.rows.schema.items() if _is_plain(kind)]]
+    def raw_rows(self, rows: Ints) -> tuple[Ints, pl.Series]:
+        plain = self.rows[rows, [name for name, dtype in self.rows.schema.items() if _is_plain(dtype)]]
         return self.start + rows + 1, plain.to_struct().struct.json_encode()
 
 
 def frame_table(name: str, frame: pl.DataFrame) -> Table:
-    starts = range(0, max(len(frame), 1), _BLOCK_ROWS)
-    return Table(name, lambda: (FrameBlock(frame.columns, frame.slice(at, _BLOCK_ROWS), at) for at in starts))
+    starts = range(0, max(len(frame), 1), _CHUNK_ROWS)
+    return Table(name, lambda: (FrameChunk(frame.columns, frame.slice(at, _CHUNK_ROWS), at) for at in starts))
 
 
 def parquet_frame(data: bytes) -> pl.DataFrame:
@@ -56,17 +56,19 @@ def gpx_points(data: bytes) -> pl.DataFrame:
 
 
 def _plain_cells(field: str, cells: pl.Series) -> pl.Series:
-    kind = cells.dtype.ext_name() if isinstance(cells.dtype, pl.BaseExtension) else cells.dtype
+    dtype = cells.dtype.ext_name() if isinstance(cells.dtype, pl.BaseExtension) else cells.dtype
     if _is_plain(cells.dtype) or (field == "point" and cells.dtype == pl.Binary):
         return cells
-    if field == "point" and kind == "geoarrow.wkb":  # GeoPandas gives well-known binary a type of its own
+    if field == "point" and dtype == "geoarrow.wkb":  # GeoPandas gives well-known binary a type of its own
         return cells.ext.storage()
     if field not in EXTRA_FIELDS:
-        raise SojournError(f"the column {cells.name!r} holds {kind}, not text, numbers or times")
+        raise SojournError(f"the column {cells.name!r} holds {dtype}, not text, numbers or times")
     return (
-        "0:0:" + cells.dt.total_seconds().cast(str) if kind == pl.Duration else pl.Series([""] * len(cells))
+        "0:0:" + cells.dt.total_seconds().cast(str) if dtype == pl.Duration else pl.Series([""] * len(cells))
     )
 
 
-def _is_plain(kind: pl.DataType) -> bool:
-    return not (kind.is_nested() or isinstance(kind, pl.BaseExtension | pl.Binary | pl.Object | pl.Duration))
+def _is_plain(dtype: pl.DataType) -> bool:
+    return not (
+        dtype.is_nested() or isinstance(dtype, pl.BaseExtension | pl.Binary | pl.Object | pl.Duration)
+    )

@@ -13,7 +13,7 @@ import polars as pl
 from sojourn.infra.files.readers.columns import EXTRA_FIELDS, add_paths
 from sojourn.infra.files.readers.known_exports import RECORD_KEYS, known_export
 from sojourn.infra.files.readers.table import Table
-from sojourn.infra.files.validation.rules import MAX_RECORD_BYTES, Checks, Fault
+from sojourn.infra.files.validation.rules import MAX_RECORD_BYTES, Checks, RejectReason
 from sojourn.models.core.arrays import Ints
 
 UNDECODABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
@@ -23,40 +23,42 @@ _decode_object = msgspec.json.Decoder(dict[str, Any], float_hook=methodcaller("r
 _STRING_OR_NAN = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN')
 _TEXTS = {str, type(None)}
 _SCALARS = {int, *_TEXTS}
-_FAULTS = (Fault.NO_VALUE, Fault.TOO_LONG, Fault.NOT_JSON)
-_BLOCK_ROWS = 30_000
+_REASONS = (RejectReason.NO_VALUE, RejectReason.TOO_LONG, RejectReason.NOT_JSON)
+_CHUNK_ROWS = 30_000
 _RECORDS = rf'\A\[|"FeatureCollection"|"(?:{RECORD_KEYS.replace(" ", "|")})"\s*:\s*\[\s*(?:\{{|\]\s*\}}\s*\Z)'
 _decode_document = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw]).decode
 
 
-class JsonBlock:
-    """JSON objects, whose keys are the columns. `names` are the keys of earlier blocks."""
+class JsonChunk:
+    """JSON objects, whose keys are the columns. `names` are the keys of earlier chunks."""
 
     def __init__(self, values: Sequence[bytes | None], lines: Ints, names: Sequence[str] = ()) -> None:
         self.values, self.lines = values, lines
         self.objects: list[dict[str, Any]] = []
-        self.faults = {fault: np.zeros(len(values), np.bool_) for fault in _FAULTS}
+        self.failing = {reason: np.zeros(len(values), np.bool_) for reason in _REASONS}
         for row, fields in enumerate(map(_fields, values)):
-            if type(fields) is Fault:
-                self.faults[fields][row] = True
+            if type(fields) is RejectReason:
+                self.failing[fields][row] = True
             self.objects.append(fields if type(fields) is dict else {})
         self.names = list(dict.fromkeys(chain(names, chain.from_iterable(self.objects))))
 
-    def pick(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
-        picked, checks = [], list(self.faults.items())
+    def select(self, columns: Mapping[str, int]) -> tuple[pl.DataFrame, Checks]:
+        selected, checks = [], list(self.failing.items())
         for field, column in columns.items():
             cells = list(map(dict.get, self.objects, repeat(self.names[column])))
             types = {*map(type, cells)}
             if not types <= _SCALARS and field in EXTRA_FIELDS:
                 cells = [cell if type(cell) in _SCALARS else None for cell in cells]
             elif not types <= _SCALARS:
-                checks.append((Fault.WRONG_TYPE, np.array([type(cell) not in _SCALARS for cell in cells])))
+                checks.append(
+                    (RejectReason.WRONG_TYPE, np.array([type(cell) not in _SCALARS for cell in cells]))
+                )
             if not types <= _TEXTS:
                 cells = [None if cell is None else str(cell) for cell in cells]
-            picked.append(pl.Series(field, cells, pl.String))
-        return pl.DataFrame(picked), checks
+            selected.append(pl.Series(field, cells, pl.String))
+        return pl.DataFrame(selected), checks
 
-    def quote(self, rows: Ints) -> tuple[Ints, pl.Series]:
+    def raw_rows(self, rows: Ints) -> tuple[Ints, pl.Series]:
         return self.lines[rows], pl.Series([as_text(self.values[row]) for row in rows], dtype=pl.String)
 
 
@@ -71,9 +73,9 @@ def is_json(text: TextIO) -> bool:
 def json_table(name: str, text: Callable[[], TextIO]) -> Table:
     head = text().read(MAX_RECORD_BYTES).lstrip()
     if not re.search(_RECORDS, head) or re.search(r"\}\s*\n\s*\{", head):
-        return Table(name, lambda: _blocks(map(str.encode, map(str.strip, text()))))
+        return Table(name, lambda: _chunks(map(str.encode, map(str.strip, text()))))
     records = _records(with_nulls(text().read().encode()))
-    return Table(name, lambda: _blocks(map(bytes, records)))
+    return Table(name, lambda: _chunks(map(bytes, records)))
 
 
 def _records(document: bytes | msgspec.Raw) -> Sequence[bytes | msgspec.Raw]:
@@ -82,28 +84,28 @@ def _records(document: bytes | msgspec.Raw) -> Sequence[bytes | msgspec.Raw]:
     return next((_records(found[key]) for key in RECORD_KEYS.split() if key in found), [document])
 
 
-def _blocks(values: Iterator[bytes]) -> Iterator[JsonBlock]:
+def _chunks(values: Iterator[bytes]) -> Iterator[JsonChunk]:
     names: Sequence[str] = ()
     first_line = 1
-    while some := list(islice(values, _BLOCK_ROWS)):
+    while some := list(islice(values, _CHUNK_ROWS)):
         if len(filled := np.flatnonzero(list(map(bool, some)))):
-            block = JsonBlock(list(filter(None, some)), first_line + filled, names)
-            names = block.names
+            chunk = JsonChunk(list(filter(None, some)), first_line + filled, names)
+            names = chunk.names
             if keeps := known_export(names).keeps:
-                block.faults[Fault.NOT_A_VISIT] = ~np.array([*map(keeps, block.objects)])
-            yield block
+                chunk.failing[RejectReason.NOT_A_VISIT] = ~np.array([*map(keeps, chunk.objects)])
+            yield chunk
         first_line += len(some)
 
 
-def _fields(value: bytes | None) -> dict[str, Any] | Fault:
+def _fields(value: bytes | None) -> dict[str, Any] | RejectReason:
     if not value:
-        return Fault.NO_VALUE
+        return RejectReason.NO_VALUE
     if len(value) > MAX_RECORD_BYTES:
-        return Fault.TOO_LONG
+        return RejectReason.TOO_LONG
     try:
         fields = _decode_object(with_nulls(value))
     except UNDECODABLE:
-        return Fault.NOT_JSON
+        return RejectReason.NOT_JSON
     if value.count(b"{") == 1 and value.find(b"[") < 0:  # flat, as nearly every record is
         return fields
     fields = _feature_fields(fields) if fields.get("type") == "Feature" else fields

@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import polars as pl
 
 
-class Export(NamedTuple):
-    marks: str  # the columns that it is known by
+class KnownExport(NamedTuple):
+    signature: str  # the columns that it is known by
     paths: Mapping[str, str]  # for each field, the first of these that is there
-    tidy: tuple[pl.Expr, ...] = ()  # respells the cells of those fields
+    cleanup: tuple[pl.Expr, ...] = ()  # respells the cells of those fields
     keeps: Callable[[dict[str, Any]], bool] | None = None  # the JSON records that are visits or fixes
     user: str | None = None  # for a file that is always one person's
 
@@ -37,16 +37,20 @@ _TAKEOUT = {
 }
 _LIBCITY = {"user_id": "entity_id", "venue_id": "location geo_id", "point": "coordinates"}
 _EXPORTS = [
-    Export("visit.topCandidate", _TIMELINE, (_LAT_LON, _PLACE_TYPE), lambda row: "visit" in row, "me"),
-    Export("placeVisit.location", _TAKEOUT, (*_E7, _PLACE_TYPE), lambda row: "placeVisit" in row, "me"),
-    Export("latitudeE7", {"lat": "latitudeE7", "lon": "longitudeE7"}, _E7, user="me"),  # Takeout's fixes
-    Export("_type tst", {"timestamp": "tst"}, keeps=lambda row: row.get("_type") == "location"),  # OwnTracks
-    Export("dyna_id", _LIBCITY, (_LON_LAT,)),
-    Export("geo_id type coordinates", _LIBCITY, (_LON_LAT,)),
+    KnownExport("visit.topCandidate", _TIMELINE, (_LAT_LON, _PLACE_TYPE), lambda row: "visit" in row, "me"),
+    KnownExport("placeVisit.location", _TAKEOUT, (*_E7, _PLACE_TYPE), lambda row: "placeVisit" in row, "me"),
+    KnownExport("latitudeE7", {"lat": "latitudeE7", "lon": "longitudeE7"}, _E7, user="me"),  # Takeout's fixes
+    KnownExport(
+        "_type tst", {"timestamp": "tst"}, keeps=lambda row: row.get("_type") == "location"
+    ),  # OwnTracks
+    KnownExport("dyna_id", _LIBCITY, (_LON_LAT,)),
+    KnownExport("geo_id type coordinates", _LIBCITY, (_LON_LAT,)),
 ]
 # The keys under which a JSON document may hold its records.
 RECORD_KEYS = "features semanticSegments timelineObjects locations items checkins response data"
 
 
-def known_export(names: Sequence[str]) -> Export:
-    return next((export for export in _EXPORTS if {*export.marks.split()} <= {*names}), Export("", {}))
+def known_export(names: Sequence[str]) -> KnownExport:
+    return next(
+        (export for export in _EXPORTS if {*export.signature.split()} <= {*names}), KnownExport("", {})
+    )

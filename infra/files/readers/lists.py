@@ -3,37 +3,40 @@
 import polars as pl
 
 from sojourn.infra.core.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA
-from sojourn.infra.files.readers.columns import FRIENDSHIPS, HOMES, VENUES, Columns, Kind
+from sojourn.infra.files.readers.columns import FRIENDSHIPS, HOMES, VENUES, Columns, TableSpec
 from sojourn.infra.files.readers.sources import Source, open_table
-from sojourn.infra.files.readers.table import naming
+from sojourn.infra.files.readers.table import prefix_errors
 from sojourn.infra.files.readers.values import read_ids, read_labels, read_positions
 from sojourn.infra.files.validation import sanity_checks
-from sojourn.infra.files.validation.rejects import Sorted, sort_rows
-from sojourn.infra.files.validation.rules import Checks, Fault, id_checks, position_checks
+from sojourn.infra.files.validation.rejects import Validated, validate_rows
+from sojourn.infra.files.validation.rules import Checks, RejectReason, id_checks, position_checks
 from sojourn.infra.settings import InputSettings
 from sojourn.models.core.keys import ABSENT, find_all, number
 
 DEFAULTS = InputSettings()
 
 
-def read_friendships(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
+def read_friendships(source: Source, settings: InputSettings = DEFAULTS) -> Validated:
     def convert(cells: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, Checks]:
         columns.require(*FRIENDSHIP_SCHEMA)
         pairs = pl.DataFrame([read_ids(cells[field]) for field in FRIENDSHIP_SCHEMA])
         return pairs, friendship_checks(pairs)
 
     table = open_table(source, settings.encoding)
-    with naming(table.name):
-        rows = sort_rows(table, FRIENDSHIPS, settings.columns, convert, FRIENDSHIP_SCHEMA.to_frame())
+    with prefix_errors(table.name):
+        rows = validate_rows(table, FRIENDSHIPS, settings.columns, convert, FRIENDSHIP_SCHEMA.to_frame())
         sanity_checks.refuse_if_friends_are_lists(rows.valid)
     return rows
 
 
 def friendship_checks(pairs: pl.DataFrame) -> Checks:
-    return [*id_checks(pairs["user_id"], Fault.NO_USER), *id_checks(pairs["friend_id"], Fault.NO_FRIEND)]
+    return [
+        *id_checks(pairs["user_id"], RejectReason.NO_USER),
+        *id_checks(pairs["friend_id"], RejectReason.NO_FRIEND),
+    ]
 
 
-def read_homes(source: Source, settings: InputSettings = DEFAULTS) -> Sorted:
+def read_homes(source: Source, settings: InputSettings = DEFAULTS) -> Validated:
     """Known homes, as `user_id`, `lat` and `lon`."""
     return _read_places(source, settings, HOMES, "user_id")
 
@@ -45,30 +48,32 @@ class VenueList:
         venues, self.rejected = _read_places(source, settings, VENUES, "venue_id", "category", "venue_name")
         if not venues["venue_id"].is_unique().all():
             venues = venues.sort(venues.columns, nulls_last=True).unique("venue_id", keep="first")
-        # A join would hash millions of venues again for each block of check-ins.
+        # A join would hash millions of venues again for each chunk of check-ins.
         self._table, _ = number(venues["venue_id"].hash().to_numpy(writable=True))
         self._places = venues.drop("venue_id").rechunk()
 
-    def places_of(self, venue_ids: pl.Series) -> pl.DataFrame:
+    def look_up(self, venue_ids: pl.Series) -> pl.DataFrame:
         """The position, category and name of each venue, or nulls where it is not listed."""
         rows = pl.Series(find_all(self._table, venue_ids.hash().to_numpy(writable=True)))
         return self._places.select(pl.all().gather(rows.set(rows == ABSENT, None)))
 
 
-def _read_places(source: Source, settings: InputSettings, kind: Kind, key: str, *labels: str) -> Sorted:
+def _read_places(
+    source: Source, settings: InputSettings, spec: TableSpec, key: str, *labels: str
+) -> Validated:
     def convert(cells: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, Checks]:
         columns.require(key, "lat", "lon")
         ids, (lat, lon) = read_ids(cells[key]), read_positions(cells)
         places = pl.DataFrame({key: ids, "lat": lat, "lon": lon})
-        checks = id_checks(ids, Fault.NO_USER if kind is HOMES else Fault.NO_VENUE)
+        checks = id_checks(ids, RejectReason.NO_USER if spec is HOMES else RejectReason.NO_VENUE)
         return places.with_columns(read_labels(cells, at) for at in labels), checks + position_checks(
             lat, lon
         )
 
     table = open_table(source, settings.encoding)
     empty = CHECKIN_SCHEMA.to_frame().select(key, "lat", "lon", *labels)
-    with naming(table.name):
-        rows = sort_rows(table, kind, settings.columns, convert, empty)
-        if kind is HOMES:
+    with prefix_errors(table.name):
+        rows = validate_rows(table, spec, settings.columns, convert, empty)
+        if spec is HOMES:
             sanity_checks.refuse_if_swapped(table, rows, settings.columns)
     return rows

@@ -14,11 +14,11 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.core.trace import FRIENDSHIP_SCHEMA
-from sojourn.infra.files.readers.json_text import UNDECODABLE, JsonBlock, as_text
+from sojourn.infra.files.readers.json_text import UNDECODABLE, JsonChunk, as_text
 from sojourn.infra.files.readers.lists import friendship_checks
 from sojourn.infra.files.readers.times import epoch_seconds, read_times
 from sojourn.infra.files.readers.values import read_labels, read_offsets, read_positions
-from sojourn.infra.files.validation.rules import MAX_RECORD_BYTES, Candidates, Checks, judge
+from sojourn.infra.files.validation.rules import MAX_RECORD_BYTES, Checks, ParsedCheckins, apply_checks
 from sojourn.models.core.arrays import Floats
 
 
@@ -56,21 +56,21 @@ def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
     records = [_regular(value) for value in values]
     rows = _typed([record for record in records if record])
     if len(rows.time) == len(records):
-        return _sort(rows.frame(), rows.checks(now), values)
+        return _validate(rows.frame(), rows.checks(now), values)
 
     irregular = np.array([record is None for record in records])
-    others, faults = _loosely_typed(list(compress(values, irregular)))
+    others, format_checks = _loosely_typed(list(compress(values, irregular)))
     order = np.argsort(np.argsort(irregular, kind="stable"))
-    sound = np.zeros(len(rows.time), np.bool_)
-    checks = [(fault, np.append(sound, failing)[order]) for fault, failing in faults]
-    for (fault, first), (_, second) in zip(rows.checks(now), others.checks(now), strict=True):
-        checks.append((fault, np.append(first, second)[order]))
-    return _sort(pl.concat([rows.frame(), others.frame()])[order], checks, values)
+    passing = np.zeros(len(rows.time), np.bool_)
+    checks = [(reason, np.append(passing, failing)[order]) for reason, failing in format_checks]
+    for (reason, first), (_, second) in zip(rows.checks(now), others.checks(now), strict=True):
+        checks.append((reason, np.append(first, second)[order]))
+    return _validate(pl.concat([rows.frame(), others.frame()])[order], checks, values)
 
 
 def decode_friendships(values: Sequence[bytes | None]) -> Decoded:
-    cells, faults = _cells(values, FRIENDSHIP_SCHEMA.names())
-    return _sort(cells, faults + friendship_checks(cells), values)
+    cells, checks = _cells(values, FRIENDSHIP_SCHEMA.names())
+    return _validate(cells, checks + friendship_checks(cells), values)
 
 
 def _regular(value: bytes | None) -> _Checkin | None:
@@ -80,8 +80,8 @@ def _regular(value: bytes | None) -> _Checkin | None:
         return None
 
 
-def _typed(records: list[_Checkin]) -> Candidates:
-    return Candidates(
+def _typed(records: list[_Checkin]) -> ParsedCheckins:
+    return ParsedCheckins(
         pl.Series([str(record.user_id) for record in records], dtype=pl.String),
         _seconds([record.timestamp for record in records]),
         np.array([record.lat for record in records], np.float64),
@@ -103,20 +103,22 @@ def _seconds(stamps: list[datetime | float | None]) -> Floats:
     return np.floor(times)
 
 
-def _loosely_typed(values: Sequence[bytes | None]) -> tuple[Candidates, Checks]:
+def _loosely_typed(values: Sequence[bytes | None]) -> tuple[ParsedCheckins, Checks]:
     cells, checks = _cells(values, _Checkin.__struct_fields__)
     time, left_at = (read_times(cells[field], lambda: "auto").seconds for field in ("timestamp", "left_at"))
     place = *read_positions(cells), cells["venue_id"], read_labels(cells, "category")
     offsets, names = read_offsets(cells["utc_offset_minutes"]), read_labels(cells, "venue_name")
-    return Candidates(cells["user_id"], time, *place, offsets, left_at, names), checks
+    return ParsedCheckins(cells["user_id"], time, *place, offsets, left_at, names), checks
 
 
 def _cells(values: Sequence[bytes | None], fields: Sequence[str]) -> tuple[pl.DataFrame, Checks]:
-    return JsonBlock(values, np.arange(len(values)), fields).pick({name: n for n, name in enumerate(fields)})
+    return JsonChunk(values, np.arange(len(values)), fields).select(
+        {name: n for n, name in enumerate(fields)}
+    )
 
 
-def _sort(rows: pl.DataFrame, checks: Checks, values: Sequence[bytes | None]) -> Decoded:
-    failed, faults = judge(checks)
-    failures = zip(np.flatnonzero(failed).tolist(), faults, strict=True)
-    rejects = [Reject(position, fault.value, as_text(values[position])) for position, fault in failures]
+def _validate(rows: pl.DataFrame, checks: Checks, values: Sequence[bytes | None]) -> Decoded:
+    failed, reasons = apply_checks(checks)
+    failures = zip(np.flatnonzero(failed).tolist(), reasons, strict=True)
+    rejects = [Reject(position, reason.value, as_text(values[position])) for position, reason in failures]
     return Decoded(rows.filter(~failed) if rejects else rows, rejects)

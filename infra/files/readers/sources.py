@@ -20,14 +20,21 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.files.readers.delimited import delimited_table
 from sojourn.infra.files.readers.frames import frame_table, gpx_points, parquet_frame
 from sojourn.infra.files.readers.json_text import UNDECODABLE, is_json, json_table
-from sojourn.infra.files.readers.table import Table, naming
+from sojourn.infra.files.readers.table import Table, prefix_errors
 
 Source = str | os.PathLike[str] | pl.DataFrame
 
 _PIECE_BYTES, _UTF_8_MARK = 4 * 1024 * 1024, b"\xef\xbb\xbf"
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
-_DAMAGE: tuple[type[Exception], ...] = (OSError, EOFError, UnicodeError, RuntimeError, zlib.error, BadZipFile)
-_DAMAGE += (ElementTree.ParseError, FastExcelError, pl.exceptions.PolarsError)
+_READ_ERRORS: tuple[type[Exception], ...] = (
+    OSError,
+    EOFError,
+    UnicodeError,
+    RuntimeError,
+    zlib.error,
+    BadZipFile,
+)
+_READ_ERRORS += (ElementTree.ParseError, FastExcelError, pl.exceptions.PolarsError)
 _UTF_8 = rb"\xc3[\xa0-\xbf]|[\xe2-\xe8][\x80-\x9f]{2}"  # in a file that also has other bytes
 _EASTERN = rb"[\x8d\x8f\x9d\x9f\xaf\xb3\xb9\xdd\xde\xf0\xfd\xfe]|\w\xbf"  # letters there, rare in the West
 _WESTERN = ["cp1252", "iso8859-1"]
@@ -39,7 +46,7 @@ def open_table(source: Source, encoding: str | None) -> Table:
         return frame_table("frame", source)
     name = "standard input" if source == "-" else str(source).encode(errors="replace").decode()
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises on a name like ~$trace.csv)
-    with naming(name, (SojournError, *_DAMAGE, *UNDECODABLE)):
+    with prefix_errors(name, (SojournError, *_READ_ERRORS, *UNDECODABLE)):
         if source != "-" and path.is_dir():
             raise SojournError("this is a folder: name the files in it")
         with nullcontext(sys.stdin.buffer) if source == "-" else path.open("rb") as stream:

@@ -14,7 +14,7 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.files.readers.values import ROUNDED, places_in, read_numbers
+from sojourn.infra.files.readers.values import ROUNDED, indices_in, read_numbers
 from sojourn.infra.settings import DateOrder
 from sojourn.models.core.arrays import Bools, Floats
 from sojourn.models.core.keys import number
@@ -72,7 +72,7 @@ def is_dateless(times: pl.Series) -> pl.Series:
     return times.cast(pl.String).str.contains(_DATELESS).fill_null(False)
 
 
-def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
+def infer_date_order(column: Iterable[pl.Series]) -> DateOrder:
     """Whether the day or the month comes first, by the numbers in the whole column that exceed 12."""
     parts = pl.concat(cells.str.extract_groups(_SHORT_DATE) for cells in column).struct.unnest()
     first, second, year = parts.cast(pl.UInt8).drop_nulls().get_columns()
@@ -85,8 +85,8 @@ def settle_date_order(column: Iterable[pl.Series]) -> DateOrder:
         return "day-first"
     if month_first > 20 * day_first:
         return "month-first"
-    doubt = "dates put the day both first and second" if day_first else "no date shows which is the day"
-    raise SojournError(f"{doubt}: give --date-order day-first or --date-order month-first")
+    cause = "dates put the day both first and second" if day_first else "no date shows which is the day"
+    raise SojournError(f"{cause}: give --date-order day-first or --date-order month-first")
 
 
 def _read_spelled(text: pl.Series, ask_order: Callable[[], DateOrder]) -> Times:
@@ -113,8 +113,8 @@ def _read_half(cells: pl.Series, clock: str) -> tuple[dict[str, Floats], pl.Seri
     rest = distinct.str.replace(clock, "").set(parts.to_series().is_null(), None)
     numbers = parts.select(pl.all().replace(["A", "a", "P", "p"], ["0", "0", "12", "12"]).cast(pl.Float64))
     numbers = numbers.with_columns(rest=rest.rank("dense").fill_null(0))
-    places, rests = places_in(distinct, cells), rest.extend_constant(None, 1).unique().sort()
-    return {column.name: column.to_numpy()[places] for column in numbers}, rests
+    indices, rests = indices_in(distinct, cells), rest.extend_constant(None, 1).unique().sort()
+    return {column.name: column.to_numpy()[indices] for column in numbers}, rests
 
 
 @lru_cache(maxsize=2**16)

@@ -71,10 +71,10 @@ def read_offsets(cells: pl.Series, name: str = "minutes") -> Floats:
     if "min" not in name.casefold():  # then they may be hours or seconds; no zone is 15 hours from UTC
         size = np.abs(minutes)
         minutes = minutes * np.where(size < 15, 60, 1) / np.where((size >= 1800) & (size <= 50_400), 60, 1)
-    return minutes[places_in(distinct, spellings)]
+    return minutes[indices_in(distinct, spellings)]
 
 
-def places_in(distinct: pl.Series, cells: pl.Series) -> Ints:
+def indices_in(distinct: pl.Series, cells: pl.Series) -> Ints:
     """Where each cell is among the distinct ones, so that each spelling is read once."""
     return cells.cast(pl.Enum(distinct)).to_physical().to_numpy()
 

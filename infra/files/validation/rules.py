@@ -17,7 +17,7 @@ END_OF_TIME = 2**33
 _NO_TIME = pl.Series("left_at", [None], pl.Int64)  # quicker to repeat than NaN is to cast
 
 
-class Fault(StrEnum):
+class RejectReason(StrEnum):
     """Why a record is rejected. It gets the first that applies, and none quotes the record."""
 
     NO_VALUE = "the record has no value"
@@ -43,12 +43,12 @@ class Fault(StrEnum):
     BAD_OFFSET = "the UTC offset is not whole minutes within 18 hours"
 
 
-# Each fault that was looked for, and the rows that have it.
-Checks = list[tuple[Fault, Bools]]
+# Each reason that was checked, and the rows that it applies to.
+Checks = list[tuple[RejectReason, Bools]]
 
 
-class Candidates(NamedTuple):
-    """Check-ins that have been read but not yet judged. A number that is missing is NaN."""
+class ParsedCheckins(NamedTuple):
+    """Check-ins that have been read but not yet validated. A number that is missing is NaN."""
 
     user_id: pl.Series
     time: Floats
@@ -63,13 +63,13 @@ class Candidates(NamedTuple):
     def checks(self, now: float = np.inf) -> Checks:
         offset = self.utc_offset_minutes
         return [
-            *id_checks(self.user_id, Fault.NO_USER),
-            *id_checks(self.venue_id, Fault.NO_VENUE),
-            (Fault.BAD_TIME, np.isnan(self.time)),
-            (Fault.TIME_RANGE, (self.time < 0) | (self.time >= END_OF_TIME)),
-            (Fault.FUTURE, self.time > now + DAY),
+            *id_checks(self.user_id, RejectReason.NO_USER),
+            *id_checks(self.venue_id, RejectReason.NO_VENUE),
+            (RejectReason.BAD_TIME, np.isnan(self.time)),
+            (RejectReason.TIME_RANGE, (self.time < 0) | (self.time >= END_OF_TIME)),
+            (RejectReason.FUTURE, self.time > now + DAY),
             *position_checks(self.lat, self.lon),
-            (Fault.BAD_OFFSET, (np.abs(offset) > MAX_OFFSET_MINUTES) | (offset > np.floor(offset))),
+            (RejectReason.BAD_OFFSET, (np.abs(offset) > MAX_OFFSET_MINUTES) | (offset > np.floor(offset))),
         ]
 
     def frame(self) -> pl.DataFrame:
@@ -90,28 +90,28 @@ class Candidates(NamedTuple):
         return pl.DataFrame(columns)
 
 
-def id_checks(ids: pl.Series, absent: Fault) -> Checks:
+def id_checks(ids: pl.Series, absent: RejectReason) -> Checks:
     sizes = ids.str.len_bytes().to_numpy()
-    return [(absent, ~(sizes > 0)), (Fault.LONG_ID, sizes > MAX_ID_BYTES)]
+    return [(absent, ~(sizes > 0)), (RejectReason.LONG_ID, sizes > MAX_ID_BYTES)]
 
 
 def position_checks(lat: Floats, lon: Floats) -> Checks:
     north, east = np.abs(lat), np.abs(lon)
     return [
-        (Fault.NO_POSITION, np.isnan(north + east)),
-        (Fault.SWAPPED, (north > 90) & (north <= 180) & (east <= 90)),
-        (Fault.POSITION_RANGE, (north > 90) | (east > 180)),
-        (Fault.NULL_ISLAND, north + east == 0),
+        (RejectReason.NO_POSITION, np.isnan(north + east)),
+        (RejectReason.SWAPPED, (north > 90) & (north <= 180) & (east <= 90)),
+        (RejectReason.POSITION_RANGE, (north > 90) | (east > 180)),
+        (RejectReason.NULL_ISLAND, north + east == 0),
     ]
 
 
-def judge(checks: Checks) -> tuple[Bools, list[Fault]]:
-    """Which rows fail, and the fault of each one that does."""
+def apply_checks(checks: Checks) -> tuple[Bools, list[RejectReason]]:
+    """Which rows fail, and the reason for each one that does."""
     failing = np.array([rows for _, rows in checks])
     rejected: Bools = np.logical_or.reduce(failing)
     if not rejected.any():
         return rejected, []
-    order = list(Fault)
-    ranks = np.array([order.index(fault) for fault, _ in checks], np.uint8)
+    order = list(RejectReason)
+    ranks = np.array([order.index(reason) for reason, _ in checks], np.uint8)
     first = np.where(failing[:, rejected], ranks[:, None], len(order)).min(axis=0)
     return rejected, [order[rank] for rank in first.tolist()]

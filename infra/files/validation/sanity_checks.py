@@ -10,8 +10,8 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.files.readers.columns import PLACE_FIELDS, Columns, zone_word
 from sojourn.infra.files.readers.table import Table
 from sojourn.infra.files.readers.times import CLOCK, is_dateless
-from sojourn.infra.files.validation.rejects import Sorted, refusal
-from sojourn.infra.files.validation.rules import Fault
+from sojourn.infra.files.validation.rejects import Validated, refusal
+from sojourn.infra.files.validation.rules import RejectReason
 from sojourn.models.core.arrays import Floats
 from sojourn.models.core.trajectories import DAY, HOUR
 
@@ -29,7 +29,7 @@ _NIGHT = 2  # check-ins are rarest in the four hours from this one
 def odd_rhythm(checkins: pl.DataFrame) -> str | None:
     """People sleep at night. If these times are right, local night is a quiet part of the day."""
     # Each user counts once an hour, so a burst does not pass for a rhythm.
-    sample = _spread(checkins, 5000).filter(pl.struct("user_id", _TIME // HOUR).is_first_distinct())
+    sample = _sample(checkins, 5000).filter(pl.struct("user_id", _TIME // HOUR).is_first_distinct())
     if len(sample) < 300 or (sample["time"] // DAY).n_unique() < 3:
         return None
     local = sample["time"].to_numpy() + 60 * utc_offsets(sample).astype(np.int64)
@@ -62,14 +62,14 @@ def refuse_if_dates_do_not_fit(cells: pl.DataFrame, seconds: Floats, columns: Co
         raise SojournError(f"{date!r} may go with {others[0]!r}, not {time!r}: {advice}")
 
 
-def refuse_if_swapped(table: Table, rows: Sorted, chosen: Mapping[str, str]) -> None:
+def refuse_if_swapped(table: Table, rows: Validated, chosen: Mapping[str, str]) -> None:
     """Swapped, Tokyo is out of range, New York lies in Antarctica and Paris in the Indian Ocean."""
-    swapped = (rows.rejected["reason"] == Fault.SWAPPED.value).sum()
+    swapped = (rows.rejected["reason"] == RejectReason.SWAPPED.value).sum()
     if rows.valid.is_empty() or (rows.valid["lon"].abs() > 90).any():
         return
     if swapped >= max(10, len(rows.valid) / 20):
-        raise refusal(table, rows, Fault.SWAPPED)
-    lat, lon = _spread(rows.valid["lat", "lon"], _PLACES_LOOKED_UP).unique().to_numpy().T
+        raise refusal(table, rows, RejectReason.SWAPPED)
+    lat, lon = _sample(rows.valid["lat", "lon"], _PLACES_LOOKED_UP).unique().to_numpy().T
     # Ships stay at sea, but then so do most of their mirror images. Chosen columns are trusted.
     if not chosen.keys() & PLACE_FIELDS and _share_on_land(lat, lon) < 0.5 and _share_on_land(lon, lat) > 0.9:
         advice = "latitude and longitude seem swapped; name both with --column lat=COLUMN --column lon=COLUMN"
@@ -78,7 +78,7 @@ def refuse_if_swapped(table: Table, rows: Sorted, chosen: Mapping[str, str]) -> 
 
 def refuse_if_offsets_are_not_minutes_east(checkins: pl.DataFrame) -> None:
     """JavaScript's getTimezoneOffset counts from local time to UTC, and a spreadsheet saves -0400 as -400."""
-    sample = _spread(checkins, _PLACES_LOOKED_UP).filter(pl.col("utc_offset_minutes") != 0)
+    sample = _sample(checkins, _PLACES_LOOKED_UP).filter(pl.col("utc_offset_minutes") != 0)
     if len(sample) < 10:
         return
     found = utc_offsets(sample.with_columns(utc_offset_minutes=None))
@@ -86,14 +86,14 @@ def refuse_if_offsets_are_not_minutes_east(checkins: pl.DataFrame) -> None:
         "have the opposite sign to the time zones of the positions": -found,
         "look like hours and minutes that have lost a leading zero": found + 40 * np.trunc(found / 60),
     }
-    for fault, offsets in lookalikes.items():
+    for what, offsets in lookalikes.items():
         if np.mean(sample["utc_offset_minutes"].to_numpy() == offsets) > 0.5:
-            raise SojournError(f"the UTC offsets {fault}; ignore them with --column utc_offset_minutes=-")
+            raise SojournError(f"the UTC offsets {what}; ignore them with --column utc_offset_minutes=-")
 
 
 def refuse_if_numbers_mislead(checkins: pl.DataFrame) -> None:
     """1.23457E+18 stands for many ids. 41002.75 and 20120403 are dates, but as seconds fall in 1970."""
-    sample = _spread(checkins, 2000)
+    sample = _sample(checkins, 2000)
     for field in ("user_id", "venue_id"):
         if sample[field].str.contains(r"^[0-9][.,][0-9]+[Ee]\+[0-9]{2}$").sum() > len(sample) / 2:
             raise SojournError(f"a program has rounded {field}, as in 1.23457E+18; export it as text")
@@ -124,12 +124,12 @@ def refuse_if_users_stand_still(checkins: pl.DataFrame) -> None:
 
 
 def refuse_if_friends_are_lists(friendships: pl.DataFrame) -> None:
-    users, friends = (ids.str.contains("[,;|]").sum() for ids in _spread(friendships, _SAMPLE_ROWS))
+    users, friends = (ids.str.contains("[,;|]").sum() for ids in _sample(friendships, _SAMPLE_ROWS))
     if not users and friends > min(len(friendships), _SAMPLE_ROWS) / 10:
         raise SojournError("rows seem to list several friends; give one pair a row")
 
 
-def _spread(rows: pl.DataFrame, size: int) -> pl.DataFrame:
+def _sample(rows: pl.DataFrame, size: int) -> pl.DataFrame:
     """At most so many rows, from first to last."""
     return rows.gather_every(len(rows) // size + 1)
 

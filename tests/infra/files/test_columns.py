@@ -5,7 +5,7 @@ import pytest
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.files import read_checkins, read_friendships, read_homes
-from sojourn.infra.files.validation.rules import Fault
+from sojourn.infra.files.validation.rules import RejectReason
 from tests.files import HEADER, LINES, OBJECTS, ROWS, read, rejects_of, rows_of, save
 
 BODY = "\n".join(LINES)
@@ -131,7 +131,7 @@ def test_json_numbers_are_ids_as_spelled(tmp_path):
 def test_a_float_id_is_whole_unless_it_has_lost_digits():
     reading = read_checkins([pl.DataFrame(OBJECTS).with_columns(user_id=pl.Series([7.0, 1e15, 2.0**60]))])
     assert reading.checkins["user_id"].to_list() == ["7", "1000000000000000"]
-    assert rejects_of(reading) == [(3, Fault.ROUNDED_ID)]
+    assert rejects_of(reading) == [(3, RejectReason.ROUNDED_ID)]
 
 
 @pytest.mark.parametrize(
@@ -157,8 +157,8 @@ def test_venue_positions_win_and_unlisted_venues_are_rejected(tmp_path):
     listed = "id,latitude,longitude,category\ntower,10,20,Sight\nmuseum,31,40,\nmuseum,30,40,\nopera,0,0,\n"
     reading = read(tmp_path, f"{HEADER}\n{BODY}", venues=str(save(tmp_path, listed, "venues")))
     assert reading.checkins["lat", "lon", "category"].rows() == [(10, 20, "Sight"), (30, 40, None)]
-    assert rejects_of(reading) == [(4, Fault.UNLISTED_VENUE), (5, Fault.NULL_ISLAND)]
-    assert reading.counts.rejected == {Fault.UNLISTED_VENUE: 1}
+    assert rejects_of(reading) == [(4, RejectReason.UNLISTED_VENUE), (5, RejectReason.NULL_ISLAND)]
+    assert reading.counts.rejected == {RejectReason.UNLISTED_VENUE: 1}
 
 
 @pytest.mark.parametrize(("header", "lat", "lon"), [("id,east,north\n", "north", "east"), ("", "3", "2")])
@@ -196,7 +196,7 @@ def test_pandas_row_numbers_are_not_taken_for_users(tmp_path):
 def test_homes_meet_the_rules_for_positions(tmp_path, header):
     homes = read_homes(save(tmp_path, f"{header}007,48.5,2.5\nbo,0,0\n"))
     assert homes.valid.rows() == [("007", 48.5, 2.5)]
-    assert homes.rejected["reason"].to_list() == [Fault.NULL_ISLAND]
+    assert homes.rejected["reason"].to_list() == [RejectReason.NULL_ISLAND]
 
 
 def test_offsets_that_a_spreadsheet_has_made_numbers_are_refused(tmp_path):

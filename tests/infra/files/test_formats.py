@@ -16,7 +16,7 @@ from sojourn.infra.core.trace import CHECKIN_SCHEMA
 from sojourn.infra.errors import SojournError
 from sojourn.infra.files import read_checkins
 from sojourn.infra.files.readers import delimited, json_text
-from sojourn.infra.files.validation.rules import Fault
+from sojourn.infra.files.validation.rules import RejectReason
 from tests.files import CSV, HEADER, JSON_LINES, LINES, OBJECTS, ROWS, read, rejects_of, rows_of, save
 
 BODY = "\n".join(LINES)
@@ -161,20 +161,20 @@ def test_the_only_accent_is_decoded_even_in_the_last_row(tmp_path, category, enc
     assert read(tmp_path, text.encode(encoding)).checkins["category"][-1] == category
 
 
-@pytest.mark.parametrize("block", [1, 70, 10_000])
-def test_quotes_keep_their_text_and_rejects_their_lines_at_any_block_size(tmp_path, monkeypatch, block):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", block)
+@pytest.mark.parametrize("chunk", [1, 70, 10_000])
+def test_quotes_keep_their_text_and_rejects_their_lines_at_any_chunk_size(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", chunk)
     cells = ['"Bar, ""Joe\'s"""', '"two\n\nlines"', '12" Pizza', '"never closed', "Gym", "a\0b"]
     text = f"{HEADER},category\n" + "".join(f"{LINES[0]},{cell}\n" for cell in cells) + "\nbad\n"
     reading = read(tmp_path, text)
     assert reading.checkins["category"].to_list() == ['Bar, "Joe\'s"', "two\n\nlines", *cells[2:]]
-    assert rejects_of(reading) == [(11, Fault.NO_VENUE)]
+    assert rejects_of(reading) == [(11, RejectReason.NO_VENUE)]
 
 
 def test_a_title_is_not_taken_for_the_header_of_a_file_that_has_none(tmp_path):
     reading = read(tmp_path, f"Spring check-ins,,,,\n\n{BODY}")
     assert rows_of(reading) == ROWS
-    assert rejects_of(reading) == [(1, Fault.NO_VENUE)]
+    assert rejects_of(reading) == [(1, RejectReason.NO_VENUE)]
 
 
 def test_a_row_whose_ids_are_names_of_columns_is_not_a_header(tmp_path):
@@ -199,7 +199,7 @@ def test_two_stray_quotes_in_tsv_do_not_swallow_the_rows_between_them(tmp_path):
 
 def test_the_row_at_which_a_download_broke_off_is_rejected(tmp_path):
     text = f"{HEADER},category\n{BODY}".removesuffix("era")
-    assert rejects_of(read(tmp_path, text)) == [(4, Fault.CUT_SHORT)]
+    assert rejects_of(read(tmp_path, text)) == [(4, RejectReason.CUT_SHORT)]
 
 
 def test_a_column_that_is_mostly_empty_still_counts_without_a_header(tmp_path):
@@ -217,7 +217,7 @@ def test_a_file_with_no_rows_is_read(tmp_path, text):
 def test_a_broken_json_line_spoils_only_itself_even_at_the_top(tmp_path):
     reading = read(tmp_path, f"// export\n\n{JSON_LINES}" + '{"user_id": ["a"]}\n')
     assert rows_of(reading) == ROWS
-    assert rejects_of(reading) == [(1, Fault.NOT_JSON), (6, Fault.WRONG_TYPE)]
+    assert rejects_of(reading) == [(1, RejectReason.NOT_JSON), (6, RejectReason.WRONG_TYPE)]
 
 
 @pytest.mark.parametrize("write", [json.dumps, lambda records: "\n".join(map(json.dumps, records))])
@@ -234,19 +234,19 @@ def test_a_blank_among_pandas_numeric_ids_changes_no_other_id_in_json(tmp_path):
     frame = pd.DataFrame(OBJECTS).assign(user_id=[70, None, 100], venue_id="7.0")
     reading = read(tmp_path, frame.to_json(orient="records", lines=True))
     assert reading.checkins["user_id", "venue_id"].rows() == [("70", "7.0"), ("100", "7.0")]
-    assert rejects_of(reading) == [(2, Fault.NO_USER)]
+    assert rejects_of(reading) == [(2, RejectReason.NO_USER)]
 
 
-def test_json_lines_keep_their_numbers_across_blocks_and_blank_stretches(tmp_path, monkeypatch):
-    monkeypatch.setattr(json_text, "_BLOCK_ROWS", 2)
+def test_json_lines_keep_their_numbers_across_chunks_and_blank_stretches(tmp_path, monkeypatch):
+    monkeypatch.setattr(json_text, "_CHUNK_ROWS", 2)
     reading = read(tmp_path, JSON_LINES + "\n" * 4 + "cut")
-    assert (rows_of(reading), rejects_of(reading)) == (ROWS, [(8, Fault.NOT_JSON)])
+    assert (rows_of(reading), rejects_of(reading)) == (ROWS, [(8, RejectReason.NOT_JSON)])
 
 
 def test_a_feature_that_is_not_a_point_is_rejected(tmp_path):
     line = FEATURES[0] | {"geometry": {"type": "LineString", "coordinates": [[1, 2], [3, 4]]}}
     reading = read(tmp_path, json.dumps({"features": [*FEATURES, line]}))
-    assert rejects_of(reading) == [(4, Fault.NO_POSITION)]
+    assert rejects_of(reading) == [(4, RejectReason.NO_POSITION)]
 
 
 REFUSED = {
@@ -287,7 +287,7 @@ def test_a_small_gzip_of_huge_lines_is_refused_before_it_is_unpacked(tmp_path):
 
 def test_one_huge_line_spoils_only_itself(tmp_path):
     reading = read(tmp_path, f"{HEADER}\n" + "x" * 3 * 2**20 + "\n" + f"{LINES[0]}\n" * 30_000)
-    assert rejects_of(reading) == [(2, Fault.TOO_LONG)]
+    assert rejects_of(reading) == [(2, RejectReason.TOO_LONG)]
 
 
 def test_running_out_of_memory_gives_one_line(tmp_path, monkeypatch):

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from sojourn.infra.core.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA
 from sojourn.infra.files import decode_checkins, decode_friendships
-from sojourn.infra.files.validation.rules import Fault
+from sojourn.infra.files.validation.rules import RejectReason
 from tests.files import OBJECTS, ROWS, read
 
 NOW = ROWS[-1][1]
@@ -18,45 +18,45 @@ def record(**changes):
 
 
 HOSTILE = [
-    (None, Fault.NO_VALUE),
-    (b"", Fault.NO_VALUE),
-    (b"\xff\xfe\x00", Fault.NOT_JSON),
-    (b"null", Fault.NOT_JSON),
-    (record() + b"\n" + record(), Fault.NOT_JSON),
-    (record().replace(b"ana", b"\xe9"), Fault.NOT_JSON),
-    (record(user_id="\ud800"), Fault.NOT_JSON),
-    (record(lat=float("inf")), Fault.NOT_JSON),
-    (b'{"NaN' + b'\\"' * 30_000, Fault.NOT_JSON),
-    (record(extra="x").replace(b'"x"', b"[" * 30_000 + b"]" * 30_000), Fault.NOT_JSON),
-    (record(extra="x" * 65_536), Fault.TOO_LONG),
-    (record(user_id=True), Fault.WRONG_TYPE),
-    (record(lat=[1]), Fault.WRONG_TYPE),
-    (record(category={"name": "Bar"}), Fault.WRONG_TYPE),
-    (b"{}", Fault.NO_USER),
-    (record(user_id=""), Fault.NO_USER),
-    (record(venue_id=None), Fault.NO_VENUE),
-    (record(venue_id=float("nan")), Fault.NO_VENUE),
-    (record(venue_id="v" * 257), Fault.LONG_ID),
-    (record(timestamp="03/04/2012 18:00"), Fault.BAD_TIME),
-    (record(timestamp=-1), Fault.TIME_RANGE),
-    (record(timestamp=10**40), Fault.TIME_RANGE),
-    (record(timestamp="9999-12-31T23:59:59Z"), Fault.TIME_RANGE),
-    (record(timestamp=NOW + DAY + 1), Fault.FUTURE),
-    (record(lat="NaN"), Fault.NO_POSITION),
-    (record(lat=float("nan")), Fault.NO_POSITION),
-    (record(lat="x").replace(b'"x"', b"1e999"), Fault.POSITION_RANGE),
-    (record(lat=0, lon=0), Fault.NULL_ISLAND),
-    (record(utc_offset_minutes=70_000), Fault.BAD_OFFSET),
-    (record(utc_offset_minutes=0.5), Fault.BAD_OFFSET),
-    (record(utc_offset_minutes="east"), Fault.BAD_OFFSET),
+    (None, RejectReason.NO_VALUE),
+    (b"", RejectReason.NO_VALUE),
+    (b"\xff\xfe\x00", RejectReason.NOT_JSON),
+    (b"null", RejectReason.NOT_JSON),
+    (record() + b"\n" + record(), RejectReason.NOT_JSON),
+    (record().replace(b"ana", b"\xe9"), RejectReason.NOT_JSON),
+    (record(user_id="\ud800"), RejectReason.NOT_JSON),
+    (record(lat=float("inf")), RejectReason.NOT_JSON),
+    (b'{"NaN' + b'\\"' * 30_000, RejectReason.NOT_JSON),
+    (record(extra="x").replace(b'"x"', b"[" * 30_000 + b"]" * 30_000), RejectReason.NOT_JSON),
+    (record(extra="x" * 65_536), RejectReason.TOO_LONG),
+    (record(user_id=True), RejectReason.WRONG_TYPE),
+    (record(lat=[1]), RejectReason.WRONG_TYPE),
+    (record(category={"name": "Bar"}), RejectReason.WRONG_TYPE),
+    (b"{}", RejectReason.NO_USER),
+    (record(user_id=""), RejectReason.NO_USER),
+    (record(venue_id=None), RejectReason.NO_VENUE),
+    (record(venue_id=float("nan")), RejectReason.NO_VENUE),
+    (record(venue_id="v" * 257), RejectReason.LONG_ID),
+    (record(timestamp="03/04/2012 18:00"), RejectReason.BAD_TIME),
+    (record(timestamp=-1), RejectReason.TIME_RANGE),
+    (record(timestamp=10**40), RejectReason.TIME_RANGE),
+    (record(timestamp="9999-12-31T23:59:59Z"), RejectReason.TIME_RANGE),
+    (record(timestamp=NOW + DAY + 1), RejectReason.FUTURE),
+    (record(lat="NaN"), RejectReason.NO_POSITION),
+    (record(lat=float("nan")), RejectReason.NO_POSITION),
+    (record(lat="x").replace(b'"x"', b"1e999"), RejectReason.POSITION_RANGE),
+    (record(lat=0, lon=0), RejectReason.NULL_ISLAND),
+    (record(utc_offset_minutes=70_000), RejectReason.BAD_OFFSET),
+    (record(utc_offset_minutes=0.5), RejectReason.BAD_OFFSET),
+    (record(utc_offset_minutes="east"), RejectReason.BAD_OFFSET),
 ]
 
 
-@pytest.mark.parametrize(("value", "fault"), HOSTILE, ids=[fault.name for _, fault in HOSTILE])
-def test_a_hostile_record_is_rejected_alone(value, fault):
+@pytest.mark.parametrize(("value", "reason"), HOSTILE, ids=[reason.name for _, reason in HOSTILE])
+def test_a_hostile_record_is_rejected_alone(value, reason):
     valid, rejects = decode_checkins([record(), value, record(user_id=7)], NOW)
     assert valid["user_id"].to_list() == ["ana", "7"]
-    assert [(reject.index, reject.reason) for reject in rejects] == [(1, fault)]
+    assert [(reject.index, reject.reason) for reject in rejects] == [(1, reason)]
     assert len(rejects[0].raw) <= 65_536
 
 
@@ -102,4 +102,8 @@ def test_friendships_meet_the_same_rules():
         [b'{"user_id": 7, "friend_id": "007"}', b'{"user_id": 7}', b"{", None]
     )
     assert (valid.schema, valid.rows()) == (FRIENDSHIP_SCHEMA, [("7", "007")])
-    assert [reject.reason for reject in rejects] == [Fault.NO_FRIEND, Fault.NOT_JSON, Fault.NO_VALUE]
+    assert [reject.reason for reject in rejects] == [
+        RejectReason.NO_FRIEND,
+        RejectReason.NOT_JSON,
+        RejectReason.NO_VALUE,
+    ]

@@ -6,29 +6,29 @@ from hypothesis import strategies as st
 from sojourn.infra.errors import SojournError
 from sojourn.infra.files import read_trace
 from sojourn.infra.files.readers import delimited
-from sojourn.infra.files.validation.rules import Fault
+from sojourn.infra.files.validation.rules import RejectReason
 from tests.files import CSV, HEADER, JSON_LINES, LINES, ROWS, read, rows_of, save
 
 BAD_ROWS = {
-    Fault.NO_USER: ",1333476009,1,2,v",
-    Fault.NO_VENUE: "u,1333476009,1,2",
-    Fault.LONG_ID: "é" * 129 + ",1333476009,1,2,v",
-    Fault.BAD_TIME: "u,yesterday,1,2,v",
-    Fault.TIME_RANGE: "u,1969-12-31T23:59:59Z,1,2,v",
-    Fault.NO_POSITION: "u,1333476009,NaN,2,v",
-    Fault.SWAPPED: "u,1333476009,139.7,35.6,v",
-    Fault.POSITION_RANGE: "u,1333476009,400,2,v",
-    Fault.NULL_ISLAND: "u,1333476009,0.0,0,v",
-    Fault.EXTRA_CELLS: "u,1333476009,48,5,2,5,v",
-    Fault.TOO_LONG: "u,1333476009,1,2," + "v" * 200_000,
+    RejectReason.NO_USER: ",1333476009,1,2,v",
+    RejectReason.NO_VENUE: "u,1333476009,1,2",
+    RejectReason.LONG_ID: "é" * 129 + ",1333476009,1,2,v",
+    RejectReason.BAD_TIME: "u,yesterday,1,2,v",
+    RejectReason.TIME_RANGE: "u,1969-12-31T23:59:59Z,1,2,v",
+    RejectReason.NO_POSITION: "u,1333476009,NaN,2,v",
+    RejectReason.SWAPPED: "u,1333476009,139.7,35.6,v",
+    RejectReason.POSITION_RANGE: "u,1333476009,400,2,v",
+    RejectReason.NULL_ISLAND: "u,1333476009,0.0,0,v",
+    RejectReason.EXTRA_CELLS: "u,1333476009,48,5,2,5,v",
+    RejectReason.TOO_LONG: "u,1333476009,1,2," + "v" * 200_000,
 }
 
 
-@pytest.mark.parametrize("fault", BAD_ROWS)
-def test_a_bad_row_is_kept_with_its_line_and_reason_and_its_neighbours_are_read(tmp_path, fault):
-    reading = read(tmp_path, "\n".join([HEADER, LINES[0], "", BAD_ROWS[fault], *LINES[1:]]))
+@pytest.mark.parametrize("reason", BAD_ROWS)
+def test_a_bad_row_is_kept_with_its_line_and_reason_and_its_neighbours_are_read(tmp_path, reason):
+    reading = read(tmp_path, "\n".join([HEADER, LINES[0], "", BAD_ROWS[reason], *LINES[1:]]))
     assert rows_of(reading) == ROWS
-    assert reading.rejected.rows() == [(fault, f"{tmp_path / 'trace'}:4", BAD_ROWS[fault][:65536])]
+    assert reading.rejected.rows() == [(reason, f"{tmp_path / 'trace'}:4", BAD_ROWS[reason][:65536])]
 
 
 def test_values_at_the_limits_are_used(tmp_path):
@@ -38,20 +38,20 @@ def test_values_at_the_limits_are_used(tmp_path):
 
 def test_a_file_that_is_mostly_rejects_is_refused_without_quoting_it(tmp_path):
     with pytest.raises(SojournError, match=r"trace:5: .* may be swapped \(in 4 of 7 rows\)") as error:
-        read(tmp_path, CSV + f"{BAD_ROWS[Fault.SWAPPED]}\n" * 4)
+        read(tmp_path, CSV + f"{BAD_ROWS[RejectReason.SWAPPED]}\n" * 4)
     assert "139.7" not in str(error.value)
 
 
 def test_a_hopeless_file_is_not_read_to_its_end(tmp_path, monkeypatch):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300_000)
+    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 300_000)
     with pytest.raises(SojournError, match=r"in 1\d,\d{3} of 1\d,\d{3} rows"):
-        read(tmp_path, CSV + f"{BAD_ROWS[Fault.BAD_TIME]}\n" * 100_000)
+        read(tmp_path, CSV + f"{BAD_ROWS[RejectReason.BAD_TIME]}\n" * 100_000)
 
 
 def test_swapped_columns_are_refused_even_when_most_positions_pass(tmp_path):
     paris = "u,1333476009,2.3,48.8,v\n"
     with pytest.raises(SojournError, match="may be swapped"):
-        read(tmp_path, f"{HEADER}\n" + paris * 90 + f"{BAD_ROWS[Fault.SWAPPED]}\n" * 10)
+        read(tmp_path, f"{HEADER}\n" + paris * 90 + f"{BAD_ROWS[RejectReason.SWAPPED]}\n" * 10)
 
 
 def walk(first, second):
@@ -90,7 +90,7 @@ def test_positions_that_follow_the_user_ask_for_the_venue_file(tmp_path):
 
 
 @settings(derandomize=True, max_examples=25, deadline=None)
-@given(st.permutations([*LINES * 3, "ana,1333476009,1,2,kiosk", BAD_ROWS[Fault.NULL_ISLAND], "bad"]))
+@given(st.permutations([*LINES * 3, "ana,1333476009,1,2,kiosk", BAD_ROWS[RejectReason.NULL_ISLAND], "bad"]))
 def test_rows_in_any_order_give_one_trace_and_are_all_accounted_for(tmp_path_factory, lines):
     folder = tmp_path_factory.mktemp("orders")
     given, ordered = (

@@ -9,7 +9,7 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.files import read_checkins
 from sojourn.infra.files.readers import delimited
 from sojourn.infra.files.readers.times import read_times
-from sojourn.infra.files.validation.rules import Fault
+from sojourn.infra.files.validation.rules import RejectReason
 from sojourn.infra.settings import InputSettings
 from tests.files import read, rejects_of
 from tests.traces import shared
@@ -84,7 +84,7 @@ def test_each_spelling_gives_the_same_second(tmp_path, stamp):
     ],
 )
 def test_a_time_that_is_partial_or_impossible_is_rejected(tmp_path, stamp):
-    assert rejects_of(read(tmp_path, table(MOMENT, stamp))) == [(3, Fault.BAD_TIME)]
+    assert rejects_of(read(tmp_path, table(MOMENT, stamp))) == [(3, RejectReason.BAD_TIME)]
 
 
 @settings(derandomize=True, max_examples=150, deadline=None)
@@ -110,7 +110,7 @@ def test_any_moment_at_any_offset_is_read_back(second, quarters, spelling):
     ],
 )
 def test_the_last_row_settles_the_order_for_the_whole_column(tmp_path, monkeypatch, stamps):
-    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 1)
+    monkeypatch.setattr(delimited, "CHUNK_CHARACTERS", 1)
     assert times(tmp_path, table(*[stamps[0]] * 9, stamps[1])) == [MOMENT] * 9 + [MOMENT + 240 * HOUR]
 
 
