@@ -7,9 +7,9 @@ from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.trajectories import Trajectories
 from sojourn.models.homes.exposure import Exposure, find_exposure
+from sojourn.models.homes.feed_stats import FeedStats
 from sojourn.models.homes.model import fused_homes
 from sojourn.models.homes.posterior import HomeWeights
-from sojourn.models.homes.surroundings import Surroundings
 from sojourn.models.uhli.model import uhli_homes
 from sojourn.weights import shipped
 
@@ -23,6 +23,6 @@ def estimate_homes(dataset: Dataset, method: MethodName) -> Homes:
     return fused_homes(dataset, shipped(HomeWeights, "homes")) if method == "fused" else uhli_homes(dataset)
 
 
-def expose(trajectories: Trajectories, surroundings: Surroundings, top: int = 5) -> Exposure:
-    """What these users give away. The surroundings need not know them or their venues yet."""
-    return find_exposure(trajectories, surroundings, shipped(HomeWeights, "homes"), top)
+def expose(trajectories: Trajectories, feed_stats: FeedStats, top: int = 5) -> Exposure:
+    """What these users give away. The feed statistics need not know them or their venues yet."""
+    return find_exposure(trajectories, feed_stats, shipped(HomeWeights, "homes"), top)

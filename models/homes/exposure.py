@@ -12,18 +12,18 @@ from sojourn.models.core.arrays import Floats, Ints, Rows, kernel, owners, start
 from sojourn.models.core.interactions import Dataset, build_dataset, no_friendships
 from sojourn.models.core.roles import Role
 from sojourn.models.core.trajectories import Trajectories
+from sojourn.models.homes.checkin_features import CheckinFeature, find_checkin_features
+from sojourn.models.homes.feed_stats import FeedStats
+from sojourn.models.homes.home_regions import find_home_regions
 from sojourn.models.homes.model import estimate
 from sojourn.models.homes.posterior import HomeWeights, keep_largest
-from sojourn.models.homes.residence import find_residents
-from sojourn.models.homes.signals import Signal, find_signals
-from sojourn.models.homes.surroundings import Surroundings
 
 CLUE = np.dtype([("row", "<i8"), ("share", "<f4"), ("checkins", "<i4"), ("reason", "u1")])
 
 _LEAST_SHARE = 0.02
 
 
-class Tell(IntEnum):
+class ExposureReason(IntEnum):
     """Why a venue points at the home. The page spells the name out in lower case."""
 
     NEAR_THE_HOME = 0
@@ -35,13 +35,15 @@ class Tell(IntEnum):
     LABELLED_AS_A_HOME = 6
 
 
-_SIGNALS_OF = {
-    Tell.STARTS_THE_DAY: (Signal.FIRST_OF_DAY, Signal.DAWN),
-    Tell.ENDS_THE_DAY: (Signal.LAST_OF_DAY,),
-    Tell.LATE_AT_NIGHT: (Signal.NIGHT,),
-    Tell.ON_WEEKENDS: (Signal.WEEKEND,),
+_FEATURES_OF = {
+    ExposureReason.STARTS_THE_DAY: (CheckinFeature.FIRST_OF_DAY, CheckinFeature.DAWN),
+    ExposureReason.ENDS_THE_DAY: (CheckinFeature.LAST_OF_DAY,),
+    ExposureReason.LATE_AT_NIGHT: (CheckinFeature.NIGHT,),
+    ExposureReason.ON_WEEKENDS: (CheckinFeature.WEEKEND,),
 }
-_MASKS = np.array([0, *(sum(1 << signal for signal in signals) for signals in _SIGNALS_OF.values())])
+_MASKS = np.array(
+    [0, *(sum(1 << feature for feature in feature_bits) for feature_bits in _FEATURES_OF.values())]
+)
 
 
 class Exposure(NamedTuple):
@@ -53,39 +55,39 @@ class Exposure(NamedTuple):
 
 
 def find_exposure(
-    trajectories: Trajectories, surroundings: Surroundings, weights: HomeWeights, top: int
+    trajectories: Trajectories, feed_stats: FeedStats, weights: HomeWeights, top: int
 ) -> Exposure:
     users = len(trajectories.users)
     if not users:
         return Exposure(np.empty(0), np.empty(0, np.int64), np.empty((0, top), CLUE))
-    residents = find_residents(build_dataset(trajectories, no_friendships()), surroundings)
-    signals = find_signals(trajectories)
-    estimates = estimate(residents, signals, weights)
+    home_regions = find_home_regions(build_dataset(trajectories, no_friendships()), feed_stats)
+    feature_bits = find_checkin_features(trajectories)
+    estimates = estimate(home_regions, feature_bits, weights)
     starts = starts_of(estimates.sizes)
     user_of = owners(starts)
-    within_mile = np.add.reduceat(estimates.pull, starts[:-1])
-    shares = (estimates.pull / within_mile[user_of]).astype(np.float32)
+    within_mile = np.add.reduceat(estimates.mile_mass, starts[:-1])
+    shares = (estimates.mile_mass / within_mile[user_of]).astype(np.float32)
 
     sizes = np.minimum(np.bincount(user_of[shares >= _LEAST_SHARE], minlength=users), top)
     clue_starts, chosen = starts_of(sizes), np.empty(sizes.sum(), np.int64)
     keep_largest(starts, shares, clue_starts, chosen)
-    venues, user = estimates.haunts["venue"][chosen], user_of[chosen]
+    venues, user = estimates.user_venues["venue"][chosen], user_of[chosen]
 
-    found = _explain(residents.dataset, signals, clue_starts, venues)
-    found["share"], found["checkins"] = shares[chosen], estimates.haunts["checkins"][chosen]
+    found = _explain(home_regions.dataset, feature_bits, clue_starts, venues)
+    found["share"], found["checkins"] = shares[chosen], estimates.user_venues["checkins"][chosen]
     found["reason"][estimates.is_venue[user] & (estimates.ends[user, 0] == venues)] = (
-        Tell.PROBABLY_THE_HOME_ITSELF
+        ExposureReason.PROBABLY_THE_HOME_ITSELF
     )
-    found["reason"][estimates.haunts["role"][chosen] == Role.HOME] = Tell.LABELLED_AS_A_HOME
+    found["reason"][estimates.user_venues["role"][chosen] == Role.HOME] = ExposureReason.LABELLED_AS_A_HOME
     clues = np.zeros((users, top), CLUE)
     clues[np.arange(top) < sizes[:, None]] = found
     return Exposure(within_mile, sizes, clues)
 
 
-def _explain(dataset: Dataset, signals: Ints, starts: Ints, venues: Ints) -> Rows:
-    """For each of the users' venues, the commonest tell there, and the latest check-in that shows it."""
+def _explain(dataset: Dataset, feature_bits: Ints, starts: Ints, venues: Ints) -> Rows:
+    """For each of the users' venues, the commonest reason there, and the latest check-in that shows it."""
     counts, latest = np.zeros((2, len(venues), len(_MASKS)), np.int64)
-    _count_tells(dataset, signals, starts, venues, counts, latest)
+    _count_reasons(dataset, feature_bits, starts, venues, counts, latest)
     found = np.zeros(len(venues), CLUE)
     found["reason"] = counts.argmax(axis=1)
     found["row"] = latest[np.arange(len(venues)), found["reason"]]
@@ -93,15 +95,15 @@ def _explain(dataset: Dataset, signals: Ints, starts: Ints, venues: Ints) -> Row
 
 
 @kernel
-def _count_tells(
-    dataset: Dataset, signals: Ints, starts: Ints, venues: Ints, counts: Ints, latest: Ints
+def _count_reasons(
+    dataset: Dataset, feature_bits: Ints, starts: Ints, venues: Ints, counts: Ints, latest: Ints
 ) -> None:
     for user in range(len(starts) - 1):
         for row in range(dataset.trajectories.starts[user], dataset.trajectories.starts[user + 1]):
             for clue in range(starts[user], starts[user + 1]):
                 if venues[clue] == dataset.venue_of[row]:
-                    latest[clue, Tell.NEAR_THE_HOME.value] = row
-                    for tell in range(len(_MASKS)):
-                        if signals[row] & _MASKS[tell]:
-                            counts[clue, tell] += 1
-                            latest[clue, tell] = row
+                    latest[clue, ExposureReason.NEAR_THE_HOME.value] = row
+                    for reason in range(len(_MASKS)):
+                        if feature_bits[row] & _MASKS[reason]:
+                            counts[clue, reason] += 1
+                            latest[clue, reason] = row

@@ -1,13 +1,13 @@
-"""The features of each haunt, to which the weights apply."""
+"""The features of each of a user's venues, to which the weights apply."""
 
 import numpy as np
 
 from sojourn.models.core.arrays import Floats, Rows
 from sojourn.models.core.roles import Role
-from sojourn.models.homes.haunts import Haunts
+from sojourn.models.homes.checkin_features import CheckinFeature
+from sojourn.models.homes.home_regions import HomeRegions
 from sojourn.models.homes.moves import keep_current
-from sojourn.models.homes.residence import Residents
-from sojourn.models.homes.signals import Signal
+from sojourn.models.homes.user_venues import UserVenues
 
 _TRIAL_DAYS = 21  # a younger habit may be a stay with friends, not a move
 _LAPSE_VISITS = 12  # a habit counts e times less for each this many visits that it has missed
@@ -18,49 +18,49 @@ _ROLE_FEATURES[Role.OTHER] = _ROLE_FEATURES[Role.UNKNOWN]
 _IS_PUBLIC = np.isin(list(Role), [Role.UNKNOWN, Role.OTHER, Role.HOME], invert=True).astype(np.float32)
 
 
-def describe(haunts: Haunts, residents: Residents) -> Haunts:
-    """Turn the counts of signals into features, for the haunts that bear on the present home."""
-    haunts = keep_current(haunts, residents.points)
-    rows, sizes = haunts.rows, np.diff(haunts.starts)
+def add_features(user_venues: UserVenues, home_regions: HomeRegions) -> UserVenues:
+    """Replace the counts by the model's features, for the venues that bear on the present home."""
+    user_venues = keep_current(user_venues, home_regions.points)
+    rows, sizes = user_venues.rows, np.diff(user_venues.starts)
     checkins, days = rows["checkins"].astype(np.float32), rows["days"].astype(np.float32)
-    company = np.repeat(sizes, sizes).astype(np.float32)
-    crowds = residents.traits.crowds.take(rows["venue"], axis=0)
+    venue_count = np.repeat(sizes, sizes).astype(np.float32)
+    log_visitors = home_regions.venue_features.log_visitors.take(rows["venue"], axis=0)
     public, labelled = _IS_PUBLIC[rows["role"]], rows["role"] == Role.HOME
-    lapse, moves = _signs_of_a_move(rows, days)
+    lapse, moves = _recency_features(rows, days)
 
     def share(counts: Floats) -> Floats:
-        return counts * lapse / (haunts.total(counts * lapse) + 1)
+        return counts * lapse / (user_venues.total(counts * lapse) + 1)
 
     columns = [
         np.log(days),
         1 / days,
-        np.log(company),
+        np.log(venue_count),
         np.log(days / (rows["last_day"] + rows["days_since"]).astype(np.float32)),
         share(checkins),
         share(checkins * labelled),
-        share(haunts.features[:, Signal.NIGHT]),
+        share(user_venues.features[:, CheckinFeature.NIGHT]),
         *moves,
-        *_signs_of_a_flat(haunts, checkins, days),
-        *_privacy(rows, checkins, residents),
+        *_time_of_day_features(user_venues, checkins, days),
+        *_privacy_features(rows, checkins, home_regions),
         public,
         public * np.log(days) / 2,
         # Where the keywords match most categories, one that they miss is no foreign word for home.
-        (rows["role"] == Role.OTHER) * np.maximum(4 * haunts.total(public) / company - 2, 0),
+        (rows["role"] == Role.OTHER) * np.maximum(4 * user_venues.total(public) / venue_count - 2, 0),
     ]
-    rates = haunts.features / (checkins + 1)[:, None]
+    rates = user_venues.features / (checkins + 1)[:, None]
     features = [
         rates,
         rates * (np.log(days) / 2)[:, None],  # a rate means more over many days
-        haunts.features / (haunts.features + 1),  # once at night says much, however often by day
+        user_venues.features / (user_venues.features + 1),  # once at night says much, however often by day
         np.array(columns, np.float32).T,
-        # Against the user's other haunts, so that the size of the feed and of the city cancel out.
-        crowds - haunts.total(crowds) / company[:, None],
+        # Against the user's other venues, so that the size of the feed and of the city cancel out.
+        log_visitors - user_venues.total(log_visitors) / venue_count[:, None],
         _ROLE_FEATURES.take(rows["role"], axis=0),
     ]
-    return haunts._replace(features=np.concatenate(features, axis=1))
+    return user_venues._replace(features=np.concatenate(features, axis=1))
 
 
-def _signs_of_a_move(rows: Rows, days: Floats) -> tuple[Floats, list[Floats]]:
+def _recency_features(rows: Rows, days: Floats) -> tuple[Floats, list[Floats]]:
     """How much each habit still counts, and the features of its beginning and end."""
     first, last, since = (rows[name].astype(np.float32) for name in ("first_day", "last_day", "days_since"))
     today, age = last + since, last + since - first
@@ -71,29 +71,29 @@ def _signs_of_a_move(rows: Rows, days: Floats) -> tuple[Floats, list[Floats]]:
     return np.exp(-np.minimum(missed / _LAPSE_VISITS, 20)), features
 
 
-def _signs_of_a_flat(haunts: Haunts, checkins: Floats, days: Floats) -> list[Floats]:
+def _time_of_day_features(user_venues: UserVenues, checkins: Floats, days: Floats) -> list[Floats]:
     """A shop, a gym or an office has its hours. People are at home at any time, both early and late."""
-    counts = haunts.features
-    hours = np.bitwise_count(haunts.rows["hours"]).astype(np.float32)
-    night, opening = counts[:, Signal.NIGHT], counts[:, Signal.FIRST_OF_DAY]
+    counts = user_venues.features
+    hours = np.bitwise_count(user_venues.rows["hours"]).astype(np.float32)
+    night, opening = counts[:, CheckinFeature.NIGHT], counts[:, CheckinFeature.FIRST_OF_DAY]
     return [
         np.log(hours),
         np.log(hours / np.minimum(checkins, 16)),
         np.log(checkins / days),
         np.log1p(night) / 2,
-        np.log1p(counts[:, Signal.OVERNIGHT]) / 2,
-        np.sqrt(night * counts[:, Signal.DAWN]) / (checkins + 1) * 4,
-        np.log1p(np.minimum(night, counts[:, Signal.DAWN])) / 2,
-        np.sqrt(opening * counts[:, Signal.LAST_OF_DAY]) / (checkins + 1) * 4,
-        np.minimum(counts[:, Signal.WEEKEND] / (checkins + 1) * 4, 1),
+        np.log1p(counts[:, CheckinFeature.OVERNIGHT]) / 2,
+        np.sqrt(night * counts[:, CheckinFeature.DAWN]) / (checkins + 1) * 4,
+        np.log1p(np.minimum(night, counts[:, CheckinFeature.DAWN])) / 2,
+        np.sqrt(opening * counts[:, CheckinFeature.LAST_OF_DAY]) / (checkins + 1) * 4,
+        np.minimum(counts[:, CheckinFeature.WEEKEND] / (checkins + 1) * 4, 1),
         np.minimum(night / (checkins + 1) * 5, 1),
     ]
 
 
-def _privacy(rows: Rows, checkins: Floats, residents: Residents) -> list[Floats]:
+def _privacy_features(rows: Rows, checkins: Floats, home_regions: HomeRegions) -> list[Floats]:
     """Having a venue to oneself means something only in a feed where other venues are shared."""
-    traits, overlap = residents.traits, residents.overlap
-    visitors = traits.visitors[rows["venue"]].astype(np.float32)
-    own = np.minimum(checkins / traits.checkins[rows["venue"]].astype(np.float32), 1)
+    venue_features, overlap = home_regions.venue_features, home_regions.overlap
+    visitors = venue_features.visitors[rows["venue"]].astype(np.float32)
+    own = np.minimum(checkins / venue_features.checkins[rows["venue"]].astype(np.float32), 1)
     alone = [1 / visitors, own, np.log(np.minimum(visitors, 8))]
     return [*alone, np.full_like(own, overlap), overlap / visitors, overlap * own]

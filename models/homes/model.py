@@ -9,13 +9,13 @@ from sojourn.models.core.findings import Homes
 from sojourn.models.core.geo import E7
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.roles import Role
-from sojourn.models.homes.features import describe
-from sojourn.models.homes.haunts import find_haunts
+from sojourn.models.homes.checkin_features import find_checkin_features
+from sojourn.models.homes.features import add_features
+from sojourn.models.homes.feed_stats import feed_stats_of
+from sojourn.models.homes.home_regions import HomeRegions, find_home_regions
 from sojourn.models.homes.placement import place
 from sojourn.models.homes.posterior import HomeWeights, Posterior, posterior
-from sojourn.models.homes.residence import Residents, find_residents
-from sojourn.models.homes.signals import find_signals
-from sojourn.models.homes.surroundings import map_surroundings
+from sojourn.models.homes.user_venues import find_user_venues
 from sojourn.models.uhli.sphere import degrees_of
 
 # With this chance, a venue is treated as the home. It is low, since the mistake only hides a venue.
@@ -23,21 +23,21 @@ _HOME_ITSELF = 0.1
 
 
 class Estimates(NamedTuple):
-    """One element for each user, but for the last two, which have one for each shortlisted haunt."""
+    """One element for each user, but for the last two, which have one for each shortlisted venue."""
 
     ends: Ints  # two columns: the home is halfway between these venues
     is_venue: Bools  # both are one, which may well be the home itself
     radius_km: Floats
     localness: Floats
     sizes: Ints  # of the shortlists
-    haunts: Rows
-    pull: Floats
+    user_venues: Rows
+    mile_mass: Floats
 
 
 def fused_homes(dataset: Dataset, weights: HomeWeights) -> Homes:
-    residents = find_residents(dataset, map_surroundings(dataset.interactions))
-    estimates = estimate(residents, find_signals(dataset.trajectories), weights)
-    lat, lon = degrees_of(residents.points[estimates.ends].sum(axis=1))
+    home_regions = find_home_regions(dataset, feed_stats_of(dataset.interactions))
+    estimates = estimate(home_regions, find_checkin_features(dataset.trajectories), weights)
+    lat, lon = degrees_of(home_regions.points[estimates.ends].sum(axis=1))
     is_venue = estimates.is_venue
     lat[is_venue], lon[is_venue] = _own_positions(dataset, np.where(is_venue, estimates.ends[:, 0], -1))
     venue = dataset.interactions.venues["venue"][estimates.ends[:, 0]] * is_venue
@@ -45,25 +45,29 @@ def fused_homes(dataset: Dataset, weights: HomeWeights) -> Homes:
     return Homes(users, lat, lon, estimates.radius_km, estimates.localness, np.diff(starts), venue)
 
 
-def estimate(residents: Residents, signals: Ints, weights: HomeWeights) -> Estimates:
+def estimate(home_regions: HomeRegions, feature_bits: Ints, weights: HomeWeights) -> Estimates:
     """There must be at least one user."""
     blocks, done = [], 0
-    for haunts in find_haunts(residents, signals):
-        users = len(haunts.starts) - 1
-        belief = posterior(describe(haunts, residents), residents.points, weights)
-        blocks.append(_conclude(belief, residents.points, residents.localness[done : done + users]))
+    for user_venues in find_user_venues(home_regions, feature_bits):
+        users = len(user_venues.starts) - 1
+        distribution = posterior(add_features(user_venues, home_regions), home_regions.points, weights)
+        blocks.append(
+            _summarise(distribution, home_regions.points, home_regions.localness[done : done + users])
+        )
         done += users
     return joined(blocks)
 
 
-def _conclude(belief: Posterior, points: Floats, localness: Floats) -> Estimates:
-    starts, rows, _ = belief.haunts
+def _summarise(distribution: Posterior, points: Floats, localness: Floats) -> Estimates:
+    starts, rows, _ = distribution.user_venues
     # A newcomer who keeps checking in at a residence is no visitor.
-    at_residence = belief.mass[0] * ((rows["role"] == Role.HOME) & (rows["days"] > 1))
+    at_residence = distribution.mass[0] * ((rows["role"] == Role.HOME) & (rows["days"] > 1))
     localness = np.maximum(localness, np.add.reduceat(at_residence, starts[:-1]).round(2))
-    ends, radius_km, pull = place(belief, points, localness)
-    is_venue = (ends[:, 0] == ends[:, 1]) & (belief.mass[0, ends[:, 0]] > _HOME_ITSELF) & (localness >= 0.5)
-    return Estimates(rows["venue"][ends], is_venue, radius_km, localness, np.diff(starts), rows, pull)
+    ends, radius_km, mile_mass = place(distribution, points, localness)
+    is_venue = (
+        (ends[:, 0] == ends[:, 1]) & (distribution.mass[0, ends[:, 0]] > _HOME_ITSELF) & (localness >= 0.5)
+    )
+    return Estimates(rows["venue"][ends], is_venue, radius_km, localness, np.diff(starts), rows, mile_mass)
 
 
 def _own_positions(dataset: Dataset, venues: Ints) -> list[Floats]:

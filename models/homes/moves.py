@@ -7,7 +7,7 @@ for no such reason. Nothing is stored, so a return to the old venues undoes the 
 import numpy as np
 
 from sojourn.models.core.arrays import Bools, Floats, Ints, Row, Rows, inner, kernel, starts_of
-from sojourn.models.homes.haunts import Haunts
+from sojourn.models.homes.user_venues import UserVenues
 from sojourn.models.uhli.sphere import squared_km
 
 # All days are the user's active days.
@@ -17,14 +17,16 @@ _SLACK_DAYS = 3  # a habit may pause this long, and a new one may overlap the ol
 _LEAST_KM = 2.0
 
 
-def keep_current(haunts: Haunts, points: Floats) -> Haunts:
+def keep_current(user_venues: UserVenues, points: Floats) -> UserVenues:
     """Leave out the venues that a user has not visited since a move, and the new ones of a stay away."""
-    kept = np.empty(len(haunts.rows), bool)
-    _mark_current(haunts.starts, haunts.rows, points, kept)
+    kept = np.empty(len(user_venues.rows), bool)
+    _mark_current(user_venues.starts, user_venues.rows, points, kept)
     if kept.all():
-        return haunts
-    sizes = np.add.reduceat(kept, haunts.starts[:-1], dtype=np.int64)
-    return Haunts(starts_of(sizes), haunts.rows.compress(kept), haunts.features.compress(kept, axis=0))
+        return user_venues
+    sizes = np.add.reduceat(kept, user_venues.starts[:-1], dtype=np.int64)
+    return UserVenues(
+        starts_of(sizes), user_venues.rows.compress(kept), user_venues.features.compress(kept, axis=0)
+    )
 
 
 @kernel

@@ -1,7 +1,7 @@
 """From one distribution to the point, its radius, and the chance that the home is within a mile of it.
 
 The distribution is the posterior, times the localness, and a kernel as wide as a country for the rest.
-The point is a haunt or halfway between two, and the radius is a step of a ladder. So a refit that
+The point is a venue or halfway between two, and the radius is a step of a ladder. So a refit that
 changes the distribution a little seldom changes the home at all.
 """
 
@@ -17,7 +17,7 @@ from sojourn.models.uhli.sphere import squared_km
 
 CONFIDENCE = 0.8
 _VISITOR_KM = 2000.0  # half of all visitors live within this distance
-_CONTENDERS = 6  # the likeliest haunts, whose pairs are the candidates
+_CANDIDATE_VENUES = 6  # the likeliest venues, whose pairs are the candidates
 _EXACT_BONUS = 0.25  # what being the home itself is worth, on top of being within a mile
 _RADII_KM = KM_PER_MILE * 2 ** (np.arange(-34, 72) / 6)  # from 32 m; a mile is one of the steps
 
@@ -25,13 +25,13 @@ _RADII_KM = KM_PER_MILE * 2 ** (np.arange(-34, 72) / 6)  # from 32 m; a mile is 
 class Placement(NamedTuple):
     """One element for each user."""
 
-    ends: Ints  # two columns: the home is halfway between these haunts, which may be one and the same
+    ends: Ints  # two columns: the home is halfway between these venues, which may be one and the same
     radius_km: Floats
-    pull: Floats  # by haunt: its part of the chance that the home is within a mile of the point
+    mile_mass: Floats  # by venue: its part of the chance that the home is within a mile of the point
 
 
 def place(posterior: Posterior, points: Floats, localness: Floats) -> Placement:
-    (starts, rows, _), users = posterior.haunts, len(localness)
+    (starts, rows, _), users = posterior.user_venues, len(localness)
     placement = Placement(np.empty((users, 2), np.int64), np.empty(users), np.empty(len(rows)))
     mass, between = np.ascontiguousarray(posterior.mass.T), np.empty((SHORTLIST, SHORTLIST))
     _place(starts, points.take(rows["venue"], axis=0), mass, localness, placement, between)
@@ -46,7 +46,7 @@ def density(squared: Floats) -> Floats:
 
 @inner
 def _held(mass: Floats, squared: float, radius: float) -> float:
-    """How much of one haunt's mass is in a circle that far off: the integral of `density`."""
+    """How much of one venue's mass is in a circle that far off: the integral of `density`."""
     held = 0.0
     for index in range(len(WIDTHS_KM)):
         width = WIDTHS_KM[index]
@@ -56,16 +56,16 @@ def _held(mass: Floats, squared: float, radius: float) -> float:
 
 
 @inner
-def _from_midpoint(between: Floats, one: int, other: int, haunt: int) -> float:
-    """The squared distance to a haunt from halfway between two others, by Apollonius's theorem."""
-    return float((between[one, haunt] + between[other, haunt]) / 2 - between[one, other] / 4)
+def _from_midpoint(between: Floats, one: int, other: int, venue: int) -> float:
+    """The squared distance to a venue from halfway between two others, by Apollonius's theorem."""
+    return float((between[one, venue] + between[other, venue]) / 2 - between[one, other] / 4)
 
 
 @inner
 def _circle(mass: Floats, between: Floats, one: int, other: int, radius: float) -> float:
     held = 0.0
-    for haunt in range(len(mass)):
-        held += _held(mass[haunt], _from_midpoint(between, one, other, haunt), radius)
+    for venue in range(len(mass)):
+        held += _held(mass[venue], _from_midpoint(between, one, other, venue), radius)
     return held
 
 
@@ -73,12 +73,12 @@ def _circle(mass: Floats, between: Floats, one: int, other: int, radius: float) 
 def _best_pair(mass: Floats, between: Floats) -> tuple[int, int]:
     """The candidate with the most mass within a mile. Of two that are nearly alike, a likely home wins."""
     best, most = (0, 0), -1.0
-    for one in range(min(len(mass), _CONTENDERS)):
+    for one in range(min(len(mass), _CANDIDATE_VENUES)):
         for other in range(one + 1):
-            worth = _circle(mass, between, one, other, KM_PER_MILE)
-            worth += _EXACT_BONUS * mass[one, 0] * (one == other)
-            if worth > most:
-                best, most = (one, other), worth
+            score = _circle(mass, between, one, other, KM_PER_MILE)
+            score += _EXACT_BONUS * mass[one, 0] * (one == other)
+            if score > most:
+                best, most = (one, other), score
     return best
 
 
@@ -110,6 +110,6 @@ def _place(
         one, other = _best_pair(mass, between)
         placement.ends[user, 0], placement.ends[user, 1] = first + one, first + other
         placement.radius_km[user] = _radius(mass, between, one, other, localness[user])
-        for haunt in range(len(mass)):
-            squared = _from_midpoint(between, one, other, haunt)
-            placement.pull[first + haunt] = localness[user] * _held(mass[haunt], squared, KM_PER_MILE)
+        for venue in range(len(mass)):
+            squared = _from_midpoint(between, one, other, venue)
+            placement.mile_mass[first + venue] = localness[user] * _held(mass[venue], squared, KM_PER_MILE)

@@ -1,8 +1,8 @@
-"""Where the home may be, if the user is a local: a mixture of kernels around each of their haunts.
+"""Where the home may be, if the user is a local: a mixture of kernels around each of their venues.
 
-One softmax, over the haunts and "none of them", says which is the home itself. That is the narrowest
-kernel. Another, over (haunt, width), spreads the rest. It draws up a shortlist, and weighs that again,
-knowing how much it thought of each haunt's neighbours, since several hints at one spot beat a lone one.
+One softmax, over the venues and "none of them", says which is the home itself. That is the narrowest
+kernel. Another, over (venue, width), spreads the rest. It picks a shortlist and scores that again, with
+the mass of each venue's neighbours as a feature, since several venues near one spot beat a lone one.
 """
 
 from typing import NamedTuple
@@ -12,14 +12,14 @@ import numpy as np
 from sojourn.models.core.accumulators import push_top_k
 from sojourn.models.core.arrays import Floats, Ints, kernel, starts_of
 from sojourn.models.core.roles import Role
-from sojourn.models.homes.haunts import Haunts
+from sojourn.models.homes.user_venues import UserVenues
 from sojourn.models.uhli.sphere import squared_km
 
 WIDTHS_KM = np.array([0.01, 0.2, 0.8, 3.0])  # half of a kernel lies within its width
 SHORTLIST = 16
 _NEIGHBOUR_KM = 1.0
 _LEAST_SUPPORT = 0.01
-# In a city that it has not seen, the penalised fit is too unsure of the haunt and too sure of the
+# In a city that it has not seen, the penalised fit is too unsure of the venue and too sure of the
 # distance. Its radii then hold too many homes where a city sprawls, and too few where it is dense.
 _FOCUS, _WIDENING = 1.5, np.array([[1], [2.2], [4.8]], np.float32)
 
@@ -29,7 +29,7 @@ class Layer(NamedTuple):
     offsets: Floats  # by output
 
     def odds(self, features: Floats) -> Floats:
-        """Output by haunt."""
+        """Output by venue."""
         return np.asarray(np.exp(np.clip(self.slopes @ features.T + self.offsets[:, None], -40, 40)))
 
 
@@ -40,44 +40,46 @@ class HomeWeights(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    haunts: Haunts  # each user's shortlist, likeliest first
-    mass: Floats  # width by haunt; each user's sums to 1
+    user_venues: UserVenues  # each user's shortlist, likeliest first
+    mass: Floats  # width by venue; each user's sums to 1
 
 
-def posterior(haunts: Haunts, points: Floats, weights: HomeWeights) -> Posterior:
-    likely = shortlist(haunts, points, weights.itself, weights.first)
+def posterior(user_venues: UserVenues, points: Floats, weights: HomeWeights) -> Posterior:
+    likely = shortlist(user_venues, points, weights.itself, weights.first)
     itself = weigh_itself(likely._replace(features=likely.features[:, :-1]), weights.itself)
     nearby = _calibrate(weigh(likely, weights.second), likely)
     return Posterior(likely, np.vstack([itself, (1 - likely.total(itself)) * nearby]))
 
 
-def _calibrate(mass: Floats, haunts: Haunts) -> Floats:
+def _calibrate(mass: Floats, user_venues: UserVenues) -> Floats:
     widened = mass * _WIDENING
     focused = mass.sum(axis=0) ** _FOCUS
-    return np.asarray(widened / widened.sum(axis=0) * (focused / haunts.total(focused)))
+    return np.asarray(widened / widened.sum(axis=0) * (focused / user_venues.total(focused)))
 
 
-def weigh_itself(haunts: Haunts, layer: Layer) -> Floats:
-    """The chance that each haunt is the home. One that is labelled as a home has slopes of its own."""
-    odds = np.select_top_k(haunts.rows["role"] == Role.HOME, layer.odds(haunts.features))
-    return np.asarray(odds / (1 + haunts.total(odds)))
+def weigh_itself(user_venues: UserVenues, layer: Layer) -> Floats:
+    """The chance that each venue is the home. One that is labelled as a home has slopes of its own."""
+    odds = np.choose(user_venues.rows["role"] == Role.HOME, layer.odds(user_venues.features))
+    return np.asarray(odds / (1 + user_venues.total(odds)))
 
 
-def weigh(haunts: Haunts, layer: Layer) -> Floats:
-    """The mass of each wider kernel (width by haunt), given that no haunt is the home."""
-    odds = layer.odds(haunts.features)
-    return np.asarray(odds / haunts.total(odds.sum(axis=0)))
+def weigh(user_venues: UserVenues, layer: Layer) -> Floats:
+    """The mass of each wider kernel (width by venue), given that no venue is the home."""
+    odds = layer.odds(user_venues.features)
+    return np.asarray(odds / user_venues.total(odds.sum(axis=0)))
 
 
-def shortlist(haunts: Haunts, points: Floats, itself: Layer, first: Layer) -> Haunts:
-    """Each user's likeliest haunts, with one more feature: the support of their neighbours."""
-    mass = weigh(haunts, first).sum(axis=0)
-    starts = starts_of(np.minimum(np.diff(haunts.starts), SHORTLIST))
+def shortlist(user_venues: UserVenues, points: Floats, itself: Layer, first: Layer) -> UserVenues:
+    """Each user's likeliest venues, with one more feature: the support of their neighbours."""
+    mass = weigh(user_venues, first).sum(axis=0)
+    starts = starts_of(np.minimum(np.diff(user_venues.starts), SHORTLIST))
     chosen = np.empty(starts[-1], np.int64)
-    keep_largest(haunts.starts, mass + weigh_itself(haunts, itself), starts, chosen)
-    rows, support = haunts.rows.take(chosen), np.full(len(chosen), _LEAST_SUPPORT, np.float32)
+    keep_largest(user_venues.starts, mass + weigh_itself(user_venues, itself), starts, chosen)
+    rows, support = user_venues.rows.take(chosen), np.full(len(chosen), _LEAST_SUPPORT, np.float32)
     _add_support(starts, points.take(rows["venue"], axis=0), mass[chosen], support)
-    return Haunts(starts, rows, np.column_stack([haunts.features.take(chosen, axis=0), np.log(support)]))
+    return UserVenues(
+        starts, rows, np.column_stack([user_venues.features.take(chosen, axis=0), np.log(support)])
+    )
 
 
 @kernel

@@ -9,19 +9,19 @@ Departures from the paper:
 import numpy as np
 
 from sojourn.models.core.arrays import Floats
-from sojourn.models.uhli.mixture import Sightings, fit_mixture, orient
-from sojourn.models.uhli.stays import Stays
+from sojourn.models.uhli.mixture import Observations, fit_mixture, orient
+from sojourn.models.uhli.user_regions import UserRegions
 
 
-def ina_em(stays: Stays) -> Floats:
+def ina_em(user_regions: UserRegions) -> Floats:
     """The influence scope of each venue: one minus the probability that it is popular."""
-    sightings = Sightings(stays.venues, stays.region_stays, stays.region_venues)
-    visitors = np.diff(stays.visitors.starts).astype(np.float64)
-    popularity = fit_mixture(sightings, np.zeros(len(visitors), np.int64), first_guess(stays))
-    return 1 - orient(popularity, visitors, stays.venue_region)
+    observations = Observations(user_regions.venues, user_regions.region_users, user_regions.region_venues)
+    visitors = np.diff(user_regions.visitors.starts).astype(np.float64)
+    popularity = fit_mixture(observations, np.zeros(len(visitors), np.int64), first_guess(user_regions))
+    return 1 - orient(popularity, visitors, user_regions.venue_region)
 
 
-def first_guess(stays: Stays) -> Floats:
-    visitors, region = np.diff(stays.visitors.starts), stays.venue_region
+def first_guess(user_regions: UserRegions) -> Floats:
+    visitors, region = np.diff(user_regions.visitors.starts), user_regions.venue_region
     usual = np.bincount(region, visitors) / np.bincount(region)
     return np.asarray(visitors / (visitors + usual[region]))

@@ -16,8 +16,8 @@ from sojourn.models.uhli.hle import hle
 from sojourn.models.uhli.ina_em import ina_em
 from sojourn.models.uhli.la_em import la_em
 from sojourn.models.uhli.sphere import degrees_of, unit_vectors
-from sojourn.models.uhli.stays import Stays, find_stays
-from sojourn.models.uhli.weighted_median import consult_friends
+from sojourn.models.uhli.user_regions import UserRegions, find_user_regions
+from sojourn.models.uhli.weighted_median import smooth_with_friends
 
 _VISITOR_RADIUS_KM = 500.0
 _LEAST_LOCALNESS = 0.1  # so that days still count among the regions where a user is a visitor
@@ -28,25 +28,25 @@ class Inference(NamedTuple):
 
     points: Floats  # by venue: its unit vector
     influence: Floats  # by venue
-    stays: Stays
-    localness: Floats  # by stay
+    user_regions: UserRegions
+    localness: Floats  # by user region
 
 
 def infer(dataset: Dataset) -> Inference:
     interactions = dataset.interactions
     points = unit_vectors(interactions.venues)
-    stays = find_stays(dataset, points)
+    user_regions = find_user_regions(dataset, points)
     with ThreadPoolExecutor(1) as pool:
-        influence = pool.submit(ina_em, stays)
-        localness = consult_friends(stays, interactions.friends, la_em(stays))
-    return Inference(points, influence.result(), stays, localness)
+        influence = pool.submit(ina_em, user_regions)
+        localness = smooth_with_friends(user_regions, interactions.friends, la_em(user_regions))
+    return Inference(points, influence.result(), user_regions, localness)
 
 
 def uhli_homes(dataset: Dataset) -> Homes:
-    points, influence, stays, localness = infer(dataset)
+    points, influence, user_regions, localness = infer(dataset)
     # LA-EM is often certain of several regions, so the days spent in each have a say.
-    chosen = stays.best(np.maximum(localness, _LEAST_LOCALNESS) * stays.rows["days"])
-    vectors, radius_km = hle(stays.venues, chosen, points, influence)
+    chosen = user_regions.best(np.maximum(localness, _LEAST_LOCALNESS) * user_regions.rows["days"])
+    vectors, radius_km = hle(user_regions.venues, chosen, points, influence)
     users, starts, _ = dataset.trajectories
     radius_km = allow_for_visitors(radius_km, localness[chosen])
     lat, lon = degrees_of(vectors)

@@ -1,7 +1,7 @@
 """Metropolitan regions. The paper takes one city at a time; a feed covers the world.
 
 Space is cut into cubes, and each cube joins the busiest one that it touches. A region is all that
-drains to one peak, so two cities stay apart even when a road of venues runs between them.
+drains to one peak, so two cities user region apart even when a road of venues runs between them.
 """
 
 from itertools import product

@@ -9,23 +9,23 @@ import numpy as np
 from sojourn.models.core.arrays import Floats, Ints, Sparse, inner, kernel
 from sojourn.models.core.keys import ABSENT
 from sojourn.models.uhli.cramer_rao import accuracy
-from sojourn.models.uhli.stays import Stays
+from sojourn.models.uhli.user_regions import UserRegions
 
 _TRUSTED_ACCURACY = 0.5
 
 
-def consult_friends(stays: Stays, friends: Sparse, localness: Floats) -> Floats:
-    """The localness of each stay, with the uncertain ones replaced by the median of their friends'."""
+def smooth_with_friends(user_regions: UserRegions, friends: Sparse, localness: Floats) -> Floats:
+    """The localness of each user region, with the uncertain ones replaced by the median of their friends'."""
     if not len(friends.columns):
         return localness
-    unsure = np.flatnonzero(accuracy(stays, localness) < _TRUSTED_ACCURACY)
-    room = np.diff(friends.starts)[stays.rows["user"][unsure]].sum()
-    ties = np.empty((room, 3), np.int64)
-    marks = np.full(len(stays.visitors.starts), ABSENT, np.int32)
-    stay, friend_stay, strength = ties[: _find_ties(stays, friends, unsure, marks, ties)].T
-    advised, medians = weighted_medians(stay, localness[friend_stay], strength)
+    unsure = np.flatnonzero(accuracy(user_regions, localness) < _TRUSTED_ACCURACY)
+    room = np.diff(friends.starts)[user_regions.rows["user"][unsure]].sum()
+    edges = np.empty((room, 3), np.int64)
+    marks = np.full(len(user_regions.visitors.starts), ABSENT, np.int32)
+    row, friend_row, strength = edges[: _find_edges(user_regions, friends, unsure, marks, edges)].T
+    replaced, medians = weighted_medians(row, localness[friend_row], strength)
     revised = localness.copy()
-    revised[advised] = medians
+    revised[replaced] = medians
     return revised
 
 
@@ -39,25 +39,27 @@ def weighted_medians(groups: Ints, values: Floats, weights: Ints) -> tuple[Ints,
 
 
 @kernel
-def _find_ties(stays: Stays, friends: Sparse, unsure: Ints, marks: Ints, ties: Ints) -> int:
-    """List (stay, a friend's stay in the same region, venues in common), and return how many."""
-    venues, count = stays.venues, 0
-    for stay in unsure:
-        for entry in range(venues.starts[stay], venues.starts[stay + 1]):
-            marks[venues.columns[entry]] = stay
-        user, region = stays.rows[stay].user, stays.rows[stay].region
+def _find_edges(user_regions: UserRegions, friends: Sparse, unsure: Ints, marks: Ints, edges: Ints) -> int:
+    """List (row, a friend's row in the same region, venues in common), and return how many."""
+    venues, count = user_regions.venues, 0
+    for row in unsure:
+        for entry in range(venues.starts[row], venues.starts[row + 1]):
+            marks[venues.columns[entry]] = row
+        user, region = user_regions.rows[row].user, user_regions.rows[row].region
         for friend in friends.columns[friends.starts[user] : friends.starts[user + 1]]:
-            for other in range(stays.starts[friend], stays.starts[friend + 1]):
-                common = _marked(venues, other, marks, stay) if stays.rows[other].region == region else 0
+            for other in range(user_regions.starts[friend], user_regions.starts[friend + 1]):
+                common = (
+                    _marked(venues, other, marks, row) if user_regions.rows[other].region == region else 0
+                )
                 if common:
-                    ties[count, 0], ties[count, 1], ties[count, 2] = stay, other, common
+                    edges[count, 0], edges[count, 1], edges[count, 2] = row, other, common
                     count += 1
     return count
 
 
 @inner
-def _marked(venues: Sparse, stay: int, marks: Ints, mark: int) -> int:
+def _marked(venues: Sparse, row: int, marks: Ints, mark: int) -> int:
     count = 0
-    for entry in range(venues.starts[stay], venues.starts[stay + 1]):
+    for entry in range(venues.starts[row], venues.starts[row + 1]):
         count += marks[venues.columns[entry]] == mark
     return count

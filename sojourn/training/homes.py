@@ -15,11 +15,11 @@ from sojourn.models.core.arrays import Keys, Rows, owners
 from sojourn.models.core.interactions import Dataset, build_dataset, no_friendships
 from sojourn.models.core.roles import Role
 from sojourn.models.core.trajectories import DAY, Trajectories
-from sojourn.models.homes.fitting import Lesson, fit_weights
+from sojourn.models.homes.feed_stats import feed_stats_of
+from sojourn.models.homes.fitting import Examples, fit_weights
+from sojourn.models.homes.home_regions import find_home_regions
 from sojourn.models.homes.posterior import HomeWeights
-from sojourn.models.homes.residence import find_residents
-from sojourn.models.homes.surroundings import map_surroundings
-from sojourn.training.home_feeds import FEEDS, publish, retell
+from sojourn.training.home_augmentations import AUGMENTATIONS, publish, transform_each
 
 _FEWEST_LABELS = 20
 _MOST_LABELS = 2000  # from one trace; more would add time, not accuracy
@@ -44,7 +44,7 @@ def fit_home_weights(traces: Sequence[Trace]) -> HomeWeights:
             f"fitting homes needs {_FEWEST_LABELS} users who check in at a venue with a category "
             f"such as 'Home (private)', and the files have {found}"
         )
-    return fit_weights([lesson for pair in labelled for lesson in _lessons(*pair)])
+    return fit_weights([examples for pair in labelled for examples in _augmented_examples(*pair)])
 
 
 def label_homes(trajectories: Trajectories) -> Labels:
@@ -62,25 +62,25 @@ def label_homes(trajectories: Trajectories) -> Labels:
     return Labels(users[labelled[:_MOST_LABELS]], checkins[rows[:_MOST_LABELS]])
 
 
-def _lessons(everybody: Trajectories, labels: Labels) -> Iterator[Lesson]:
+def _augmented_examples(everybody: Trajectories, labels: Labels) -> Iterator[Examples]:
     own_homes = np.zeros(len(everybody.users), labels.homes.dtype)
     own_homes[np.searchsorted(everybody.users, labels.users)] = labels.homes
-    total = sum(feed.weight for feed in FEEDS)
-    for feed in FEEDS if len(labels.users) else ():
-        published = publish(everybody, own_homes, feed)
+    total = sum(augmentation.weight for augmentation in AUGMENTATIONS)
+    for augmentation in AUGMENTATIONS if len(labels.users) else ():
+        published = publish(everybody, own_homes, augmentation)
         labelled = np.flatnonzero(np.isin(published.users, labels.users)[owners(published.starts)])
         if not len(labelled):
             continue
-        shown = retell(published.keep(labelled), feed.story)
-        for group in _one_by_one(shown) if feed.alone else [shown]:
-            surroundings = map_surroundings(_survey(group if feed.alone else published).interactions)
+        shown = transform_each(published.keep(labelled), augmentation.transform)
+        for group in _one_by_one(shown) if augmentation.alone else [shown]:
+            feed_stats = feed_stats_of(_dataset(group if augmentation.alone else published).interactions)
             homes = labels.homes[np.searchsorted(labels.users, group.users)]
-            yield Lesson(find_residents(_survey(group), surroundings), homes, feed.weight / total)
+            yield Examples(find_home_regions(_dataset(group), feed_stats), homes, augmentation.weight / total)
 
 
 def _one_by_one(trajectories: Trajectories) -> list[Trajectories]:
     return [trajectories.keep(np.arange(*ends)) for ends in pairwise(trajectories.starts)]
 
 
-def _survey(trajectories: Trajectories) -> Dataset:
+def _dataset(trajectories: Trajectories) -> Dataset:
     return build_dataset(trajectories, no_friendships())

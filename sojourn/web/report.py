@@ -10,7 +10,7 @@ from sojourn.models.core.arrays import Ints, Tree, each_array, joined, owners, s
 from sojourn.models.core.findings import Findings, Homes, Predictions, Ranking
 from sojourn.models.core.keys import ABSENT
 from sojourn.models.core.trajectories import HOUR, Trajectories
-from sojourn.models.homes.surroundings import map_surroundings
+from sojourn.models.homes.feed_stats import feed_stats_of
 from sojourn.streams.replay import Replay
 from sojourn.web.columns import Document
 from sojourn.web.page import render_page
@@ -80,7 +80,7 @@ class Report:
             },
             "chart": chart_view(self._alerts_per_hour),
             "city": city_view(self._census.venues, _CITY_VENUES),
-            "views": user_views(subjects, map_surroundings(self._census), self._trace.venues.of),
+            "views": user_views(subjects, feed_stats_of(self._census), self._trace.venues.of),
         }
 
 

@@ -16,8 +16,8 @@ from sojourn.models.core.keys import ABSENT, find_all, mix, number
 from sojourn.models.core.roles import Role
 from sojourn.models.core.trajectories import CHECKIN, Trajectories
 from sojourn.models.core.venues import find_venues
-from sojourn.models.homes.exposure import Exposure, Tell
-from sojourn.models.homes.surroundings import Surroundings
+from sojourn.models.homes.exposure import Exposure, ExposureReason
+from sojourn.models.homes.feed_stats import FeedStats
 from sojourn.streams.homes import expose
 from sojourn.web.columns import Document
 
@@ -57,15 +57,15 @@ class PairFinder:
         return np.where(self._is_first[rows], ABSENT, rows)
 
 
-def user_views(subjects: Subjects, surroundings: Surroundings, venues: Naming) -> Document:
+def user_views(subjects: Subjects, feed_stats: FeedStats, venues: Naming) -> Document:
     trajectories, gaps = subjects.trajectories, subjects.gaps
     checkins = trajectories.checkins
     ranked, unseen = (ranking.listed() for ranking in gaps.predictions)
-    table, (visited, *suggested) = _venue_table(checkins, [ranked, unseen], surroundings, venues)
-    exposure = expose(subjects.histories, surroundings)
+    table, (visited, *suggested) = _venue_table(checkins, [ranked, unseen], feed_stats, venues)
+    exposure = expose(subjects.histories, feed_stats)
     clue_starts, clues = _shown_clues(exposure, subjects)
     return {
-        "words": {"roles": _words(Role), "reasons": _words(Reason), "tells": _words(Tell)},
+        "words": {"roles": _words(Role), "reasons": _words(Reason), "tells": _words(ExposureReason)},
         "venues": table,
         "users": {
             "id": subjects.ids,
@@ -118,7 +118,7 @@ def _identities(users: Keys, checkins: Rows) -> Keys:
 
 
 def _venue_table(
-    checkins: Rows, suggestions: list[Rows], surroundings: Surroundings, venues: Naming
+    checkins: Rows, suggestions: list[Rows], feed_stats: FeedStats, venues: Naming
 ) -> tuple[Document, list[Ints]]:
     """Each id and position that is mentioned, once; and for each group of rows, their numbers."""
     groups = [checkins, *suggestions]
@@ -131,8 +131,8 @@ def _venue_table(
     mention[numbers[::-1]] = np.arange(len(numbers))[::-1]
     places = places.take(mention)
     # The check-ins speak for a venue that is newer than the snapshot.
-    known = find_venues(surroundings.venue_table, surroundings.venues, places)
-    places["role"][known != ABSENT] = surroundings.venues["role"][known[known != ABSENT]]
+    known = find_venues(feed_stats.venue_table, feed_stats.venues, places)
+    places["role"][known != ABSENT] = feed_stats.venues["role"][known[known != ABSENT]]
     columns = _fields(places, "lat_e7", "lon_e7", "role") | {"id": venues(places["venue"]).to_list()}
     return columns, np.split(numbers, np.cumsum([len(rows) for rows in groups[:-1]]))
 

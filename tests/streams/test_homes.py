@@ -5,10 +5,10 @@ import pytest
 
 from sojourn.infra.core.ids import key_of
 from sojourn.models.core.geo import E7, KM_PER_MILE
-from sojourn.models.homes import haunts
-from sojourn.models.homes.exposure import Tell
+from sojourn.models.homes import user_venues
+from sojourn.models.homes.exposure import ExposureReason
+from sojourn.models.homes.feed_stats import feed_stats_of
 from sojourn.models.homes.placement import CONFIDENCE
-from sojourn.models.homes.surroundings import map_surroundings
 from sojourn.streams.homes import estimate_homes, expose
 from tests.lives import LISBON, OSLO, commuter, dataset_with_users, km_from, spot, tourist, town, visit
 from tests.traces import trace_of
@@ -233,7 +233,7 @@ def test_the_neighbours_new_check_ins_leave_an_idle_users_home_in_place():
 def test_the_size_of_the_blocks_changes_nothing(monkeypatch):
     dataset, _ = dataset_with_users(town(at_home=True))
     whole = estimate_homes(dataset, "fused")
-    monkeypatch.setattr(haunts, "_BLOCK_CHECKINS", 50)
+    monkeypatch.setattr(user_venues, "_BLOCK_CHECKINS", 50)
     assert all(map(np.array_equal, estimate_homes(dataset, "fused"), whole))
 
 
@@ -247,7 +247,7 @@ def test_a_user_with_50_000_venues_gets_a_home(method):
 def exposure_of(rows, crowd, top=5):
     """The first user's chance within a mile, their clues, and the check-in behind each clue."""
     trajectories = trace_of(rows).trajectories
-    exposure = expose(trajectories, map_surroundings(dataset_with_users(crowd)[0].interactions), top)
+    exposure = expose(trajectories, feed_stats_of(dataset_with_users(crowd)[0].interactions), top)
     clues = exposure.clues[0, : exposure.sizes[0]]
     return exposure.within_mile[0], clues, trajectories.checkins[clues["row"]]
 
@@ -259,13 +259,14 @@ def test_the_station_and_the_grocer_give_a_commuter_away(crowd):
     within_mile, clues, checkins = exposure_of(commuter("ana", range(120), categories=True), crowd)
     assert within_mile > 0.4
     assert set(checkins["venue"][:2]) == {key_of(f"station{LISBON}8"), key_of(f"grocer{LISBON}8")}
-    assert clues["reason"][checkins["venue"] == key_of(f"station{LISBON}8")] == Tell.STARTS_THE_DAY
+    assert clues["reason"][checkins["venue"] == key_of(f"station{LISBON}8")] == ExposureReason.STARTS_THE_DAY
     assert 0.9 < clues["share"].sum() <= 1.0001
     assert (np.diff(clues["share"]) <= 0).all()
 
 
 @pytest.mark.parametrize(
-    ("categories", "reason"), [(True, Tell.LABELLED_AS_A_HOME), (False, Tell.PROBABLY_THE_HOME_ITSELF)]
+    ("categories", "reason"),
+    [(True, ExposureReason.LABELLED_AS_A_HOME), (False, ExposureReason.PROBABLY_THE_HOME_ITSELF)],
 )
 def test_a_published_home_is_the_first_clue(categories, reason):
     life = commuter("ana", range(120), at_home=True, categories=categories)
@@ -281,10 +282,10 @@ def test_a_tourist_gives_little_away():
 
 def test_each_user_is_exposed_alike_alone_and_among_others():
     dataset, _ = dataset_with_users(town(at_home=True))
-    trajectories, surroundings = dataset.trajectories, map_surroundings(dataset.interactions)
-    together = expose(trajectories, surroundings)
+    trajectories, feed_stats = dataset.trajectories, feed_stats_of(dataset.interactions)
+    together = expose(trajectories, feed_stats)
     for user, start in enumerate(trajectories.starts[:-1]):
-        alone = expose(trajectories.keep(np.arange(start, trajectories.starts[user + 1])), surroundings)
+        alone = expose(trajectories.keep(np.arange(start, trajectories.starts[user + 1])), feed_stats)
         assert alone.within_mile[0] == pytest.approx(together.within_mile[user], rel=1e-4)
         assert alone.clues["row"][0, 0] + start == together.clues["row"][user, 0]
 
@@ -298,10 +299,10 @@ def test_a_users_exposure_alone_tells_the_same_story_as_their_published_home():
         + commuter("labelled", range(60), at_home=True, categories=True)
     )
     dataset, _ = dataset_with_users(rows, [("torn", f"local{n}{OSLO}") for n in range(5)])
-    homes, surroundings = estimate_homes(dataset, "fused"), map_surroundings(dataset.interactions)
+    homes, feed_stats = estimate_homes(dataset, "fused"), feed_stats_of(dataset.interactions)
     for user, ends in enumerate(pairwise(dataset.trajectories.starts)):
         own = dataset.trajectories.keep(np.arange(*ends))
-        within_mile, sizes, clues = expose(own, surroundings)
+        within_mile, sizes, clues = expose(own, feed_stats)
         assert (within_mile[0] >= CONFIDENCE) == (homes.radius_km[user] <= KM_PER_MILE)
         first = own.checkins[clues["row"][0, : sizes[0]][0]]
         assert km_from(homes, user, (first["lat_e7"] / E7, first["lon_e7"] / E7)) < KM_PER_MILE
@@ -310,4 +311,4 @@ def test_a_users_exposure_alone_tells_the_same_story_as_their_published_home():
 
 def test_nobody_has_no_exposure():
     dataset, _ = dataset_with_users([])
-    assert expose(dataset.trajectories, map_surroundings(dataset.interactions)).clues.shape == (0, 5)
+    assert expose(dataset.trajectories, feed_stats_of(dataset.interactions)).clues.shape == (0, 5)

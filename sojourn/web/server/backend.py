@@ -12,7 +12,7 @@ from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.snapshots import snapshot_info
 from sojourn.models.core.arrays import Ints, Keys
-from sojourn.models.homes.surroundings import Surroundings, map_surroundings
+from sojourn.models.homes.feed_stats import FeedStats, feed_stats_of
 from sojourn.streams.state.erasure import apply_erasures
 from sojourn.streams.state.snapshot_store import Published, latest
 from sojourn.web.server.erased import ErasedVisits
@@ -24,7 +24,7 @@ class Current(NamedTuple):
     """A snapshot, with what is too slow to derive from it for each request."""
 
     published: Published
-    surroundings: Surroundings
+    feed_stats: FeedStats
     active_users: Keys
     their_checkins: Ints
 
@@ -36,7 +36,7 @@ class Current(NamedTuple):
         )
         active = np.argsort(-checkins)[:_LISTED_USERS]
         return cls(
-            published, map_surroundings(interactions), interactions.user_table.keys[active], checkins[active]
+            published, feed_stats_of(interactions), interactions.user_table.keys[active], checkins[active]
         )
 
 

@@ -26,7 +26,7 @@ router = APIRouter(prefix="/page", include_in_schema=False)
 @router.get("/overview")
 async def overview(backend: TheBackend) -> Response:
     store, current = backend.store, backend.current
-    venues = len(current.surroundings.venues) - len(backend.erased_visits().deserted())
+    venues = len(current.feed_stats.venues) - len(backend.erased_visits().deserted())
     totals, latest, user_ids = await asyncio.gather(
         queries.totals(store),
         alerts(backend, MOST_ALERTS),
@@ -102,7 +102,7 @@ async def _user_view(
     subjects = Subjects(
         [window.user_id], np.array([window.total]), [home], history.trajectories(), trajectories, gaps
     )
-    return await asyncio.to_thread(user_views, subjects, current.surroundings, venues)
+    return await asyncio.to_thread(user_views, subjects, current.feed_stats, venues)
 
 
 def _among_blanks(ranking: Ranking, chosen: Bools) -> Ranking:

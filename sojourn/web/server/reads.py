@@ -13,7 +13,7 @@ from sojourn.infra.records import checkin_records, finding_records
 from sojourn.infra.redis import queries
 from sojourn.models.core.arrays import Row
 from sojourn.models.core.findings import Findings, Pairs, Verdicts
-from sojourn.models.homes.exposure import Tell
+from sojourn.models.homes.exposure import ExposureReason
 from sojourn.streams.homes import expose
 from sojourn.web.columns import Document
 from sojourn.web.server import schemas
@@ -102,14 +102,14 @@ async def exposure(backend: TheBackend, user_id: Id) -> Document:
     """How tightly a user's home can be placed, and which of their check-ins give the most away."""
     current = backend.current
     window = await _known_window(backend, user_id, EXPOSURE_WINDOW, None)
-    exposed = await asyncio.to_thread(expose, window.trajectories(), current.surroundings)
+    exposed = await asyncio.to_thread(expose, window.trajectories(), current.feed_stats)
     clues = exposed.clues[0, : exposed.sizes[0]]
     venues = await window.venue_naming(backend.store, current.published)
     columns = {
         "checkin": checkin_records(window.checkins.take(clues["row"]), venues).to_struct(),
         "checkins": clues["checkins"],
         "share": clues["share"].astype(np.float64).round(3),
-        "reason": [spell(Tell(reason)) for reason in clues["reason"]],
+        "reason": [spell(ExposureReason(reason)) for reason in clues["reason"]],
     }
     placed = await read_home(backend, user_id)
     return {

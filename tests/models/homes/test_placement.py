@@ -2,19 +2,19 @@ import numpy as np
 import pytest
 
 from sojourn.models.core.geo import EARTH_KM, KM_PER_MILE
-from sojourn.models.homes.haunts import HAUNT, Haunts
 from sojourn.models.homes.placement import CONFIDENCE, density, place
 from sojourn.models.homes.posterior import Posterior, keep_largest
+from sojourn.models.homes.user_venues import USER_VENUE, UserVenues
 
 
 def placed(east_km, mass, localness=1.0):
-    """One user, with haunts along the equator. `mass` is haunt by width."""
+    """One user, with venues along the equator. `mass` is venue by width."""
     angles = np.array(east_km) / EARTH_KM
-    rows = np.zeros(len(angles), HAUNT)
+    rows = np.zeros(len(angles), USER_VENUE)
     rows["venue"] = np.arange(len(rows))
-    haunts = Haunts(np.array([0, len(rows)]), rows, np.empty((len(rows), 0)))
+    user_venues = UserVenues(np.array([0, len(rows)]), rows, np.empty((len(rows), 0)))
     points = np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])
-    return place(Posterior(haunts, np.array(mass, np.float32).T), points, np.array([localness]))
+    return place(Posterior(user_venues, np.array(mass, np.float32).T), points, np.array([localness]))
 
 
 def test_two_hints_near_each_other_beat_a_stronger_lone_one():
@@ -40,7 +40,7 @@ def test_the_radius_is_within_a_mile_exactly_when_the_chance_of_a_mile_reaches_i
         mass = random.dirichlet(np.full(8, 0.3)).reshape(2, 4)
         placement = placed(random.normal(0, 1, 2), mass, localness=random.uniform(0.75, 1))
         within.append(placement.radius_km[0] <= KM_PER_MILE)
-        assert within[-1] == (placement.pull.sum() >= CONFIDENCE)
+        assert within[-1] == (placement.mile_mass.sum() >= CONFIDENCE)
     assert 20 < sum(within) < 180
 
 
@@ -59,7 +59,7 @@ def test_the_chance_within_a_mile_is_the_integral_of_the_density():
     inside = np.hypot(x, y) < KM_PER_MILE
     x, y = x[inside] + east_km[placement.ends[0]].mean(), y[inside]
     sums = [own @ density((x - km) ** 2 + y**2).sum(axis=1) for km, own in zip(east_km, mass, strict=True)]
-    assert placement.pull == pytest.approx(np.array(sums) * step**2, rel=0.01)
+    assert placement.mile_mass == pytest.approx(np.array(sums) * step**2, rel=0.01)
 
 
 def test_keep_largest_agrees_with_a_sort():

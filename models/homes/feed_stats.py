@@ -17,35 +17,35 @@ from sojourn.models.uhli.sphere import unit_vectors
 _CELL_KM = np.array([[0.4], [1.4], [4.0]])  # from a few blocks to a district
 
 
-class Surroundings(NamedTuple):
+class FeedStats(NamedTuple):
     venue_table: VenueTable
     venues: Rows
     cell_table: KeyTable
     cell_visitors: Ints
     user_table: KeyTable
     friends: Sparse
-    bases: Floats  # by user: the unit vector of the venue that they visit most
+    top_venues: Floats  # by user: the unit vector of the venue that they visit most
     overlap: float  # the share of visits that are to somebody else's venue too; 0 in one person's file
     began: float  # the feed has run from this time at least until `latest`; a few wrong clocks move neither
     latest: float
 
 
-class Traits(NamedTuple):
+class VenueFeatures(NamedTuple):
     """One element for each venue."""
 
     role: Ints
     checkins: Ints
     visitors: Ints
-    crowds: Floats  # columns: the logarithm of the visitors to it, and to its cell of each size
+    log_visitors: Floats  # columns: the logarithm of the visitors to it, and to its cell of each size
 
 
-def map_surroundings(interactions: Interactions) -> Surroundings:
+def feed_stats_of(interactions: Interactions) -> FeedStats:
     venues, visits = interactions.venues, interactions.visits
     cell_table, cell_of = number(_cells(venues))
     cell_visitors = np.bincount(cell_of, np.tile(venues["visitors"], len(_CELL_KM))).astype(np.int64)
     ranked = visits.values.astype(np.int64) << 32 | visits.columns
     favourites = np.maximum.reduceat(ranked, visits.starts[:-1]).astype(np.int32)
-    return Surroundings(
+    return FeedStats(
         interactions.venue_table,
         venues,
         cell_table,
@@ -59,17 +59,17 @@ def map_surroundings(interactions: Interactions) -> Surroundings:
     )
 
 
-def traits_of(venues: Rows, surroundings: Surroundings) -> Traits:
-    """The traits of any venues. One that the surroundings do not know is taken as it describes itself."""
-    numbers = find_venues(surroundings.venue_table, surroundings.venues, venues)
+def venue_features_of(venues: Rows, feed_stats: FeedStats) -> VenueFeatures:
+    """The features of any venues. One that `feed_stats` does not know is described by its own row."""
+    numbers = find_venues(feed_stats.venue_table, feed_stats.venues, venues)
     role, checkins, visitors = (
-        _looked_up(surroundings.venues[field], numbers, venues[field])
+        _looked_up(feed_stats.venues[field], numbers, venues[field])
         for field in ("role", "checkins", "visitors")
     )
-    cells = find_all(surroundings.cell_table, _cells(venues)).reshape(len(_CELL_KM), -1)
-    around = _looked_up(surroundings.cell_visitors, cells, np.tile(visitors, (len(cells), 1)))
-    crowds = np.stack([visitors, *around], axis=1, dtype=np.float32)
-    return Traits(role, checkins, visitors, np.log(crowds + 1))
+    cells = find_all(feed_stats.cell_table, _cells(venues)).reshape(len(_CELL_KM), -1)
+    around = _looked_up(feed_stats.cell_visitors, cells, np.tile(visitors, (len(cells), 1)))
+    log_visitors = np.stack([visitors, *around], axis=1, dtype=np.float32)
+    return VenueFeatures(role, checkins, visitors, np.log(log_visitors + 1))
 
 
 def _looked_up(values: Rows, numbers: Ints, fallback: Rows) -> Rows:

@@ -1,4 +1,4 @@
-"""What the time of a check-in, and the check-ins around it, say about how near to home it is."""
+"""Yes-or-no features of a check-in, from its time and the check-ins before and after it."""
 
 from enum import IntEnum
 
@@ -14,10 +14,10 @@ _BURST_SECONDS = 360
 _NEXT_STOP_SECONDS = 1.5 * HOUR
 _COMMUTE_SECONDS = 3 * HOUR
 _COMMUTE_KM = 2.0
-_NOON, _TEATIME = 12 * HOUR - _DAY_BEGINS, 16 * HOUR - _DAY_BEGINS
+_NOON, _LATE_AFTERNOON = 12 * HOUR - _DAY_BEGINS, 16 * HOUR - _DAY_BEGINS
 
 
-class Signal(IntEnum):
+class CheckinFeature(IntEnum):
     """The place of each in a check-in's bits."""
 
     FIRST_OF_DAY = 0
@@ -44,22 +44,22 @@ def _hours_of_the_week() -> Ints:
     weekday, hour = (days + 3) % 7, hours + _DAY_BEGINS // HOUR
     weekend = weekday >= 5
     holds = {
-        Signal.DAWN: hour < 8,
-        Signal.OFFICE_HOURS: ~weekend & (hour >= 10) & (hour < 17),
-        Signal.NIGHT: hour >= 22,
-        Signal.WORK_NIGHT: (hour >= 21) & (weekday != 4) & (weekday != 5),
-        Signal.WEEKEND: weekend,
-        Signal.WEEKEND_MORNING: weekend & (hour < 12),
-        Signal.SUNDAY: weekday == 6,
-        Signal.EVENING: (hour >= 18) & (hour < 22),
+        CheckinFeature.DAWN: hour < 8,
+        CheckinFeature.OFFICE_HOURS: ~weekend & (hour >= 10) & (hour < 17),
+        CheckinFeature.NIGHT: hour >= 22,
+        CheckinFeature.WORK_NIGHT: (hour >= 21) & (weekday != 4) & (weekday != 5),
+        CheckinFeature.WEEKEND: weekend,
+        CheckinFeature.WEEKEND_MORNING: weekend & (hour < 12),
+        CheckinFeature.SUNDAY: weekday == 6,
+        CheckinFeature.EVENING: (hour >= 18) & (hour < 22),
     }
-    return np.asarray(np.sum([when << signal.value for signal, when in holds.items()], axis=0), np.int32)
+    return np.asarray(np.sum([when << feature.value for feature, when in holds.items()], axis=0), np.int32)
 
 
 _HOURS_OF_THE_WEEK = _hours_of_the_week()
 
 
-def find_signals(trajectories: Trajectories) -> Ints:
+def find_checkin_features(trajectories: Trajectories) -> Ints:
     """The bits of each check-in."""
     bits = np.empty(len(trajectories.checkins), np.int32)
     _mark(trajectories.starts, trajectories.checkins, _HOURS_OF_THE_WEEK, bits)
@@ -90,8 +90,8 @@ def _mark(starts: Ints, checkins: Rows, hours_of_the_week: Ints, bits: Ints) -> 
                 bits[row - 1] |= origin
                 bits[row] |= destination
             elif _stayed_overnight(before, after):
-                bits[row - 1] |= 1 << Signal.OVERNIGHT.value
-                bits[row] |= 1 << Signal.OVERNIGHT.value
+                bits[row - 1] |= 1 << CheckinFeature.OVERNIGHT.value
+                bits[row] |= 1 << CheckinFeature.OVERNIGHT.value
             opens_day = not same_day
 
 
@@ -99,19 +99,19 @@ def _mark(starts: Ints, checkins: Rows, hours_of_the_week: Ints, bits: Ints) -> 
 def _move(before: Row, after: Row, opens_day: bool, closes_day: bool) -> tuple[int, int]:
     """The bits that a move within one day gives to its two ends. A day's only check-in gets none."""
     seconds, clock = after.time - before.time, waking_time(after) % DAY
-    morning, evening, soon = clock < _NOON, clock > _TEATIME, seconds < _NEXT_STOP_SECONDS
-    origin = opens_day << Signal.FIRST_OF_DAY.value
-    origin |= (opens_day & morning & soon) << Signal.SETTING_OUT.value
-    destination = closes_day << Signal.LAST_OF_DAY.value
-    destination |= (closes_day & evening & soon) << Signal.COMING_BACK.value
-    destination |= (seconds < _BURST_SECONDS) << Signal.BURST.value
+    morning, evening, soon = clock < _NOON, clock > _LATE_AFTERNOON, seconds < _NEXT_STOP_SECONDS
+    origin = opens_day << CheckinFeature.FIRST_OF_DAY.value
+    origin |= (opens_day & morning & soon) << CheckinFeature.SETTING_OUT.value
+    destination = closes_day << CheckinFeature.LAST_OF_DAY.value
+    destination |= (closes_day & evening & soon) << CheckinFeature.COMING_BACK.value
+    destination |= (seconds < _BURST_SECONDS) << CheckinFeature.BURST.value
     if seconds < _COMMUTE_SECONDS and flat_km(before, after, east_scale(after)) > _COMMUTE_KM:
-        origin |= morning << Signal.HOME_END.value | evening << Signal.WORK_END.value
-        destination |= evening << Signal.HOME_END.value | morning << Signal.WORK_END.value
+        origin |= morning << CheckinFeature.HOME_END.value | evening << CheckinFeature.WORK_END.value
+        destination |= evening << CheckinFeature.HOME_END.value | morning << CheckinFeature.WORK_END.value
     return origin, destination
 
 
 @inner
 def _stayed_overnight(before: Row, after: Row) -> bool:
-    evening, morning = waking_time(before) % DAY > _TEATIME, waking_time(after) % DAY < _NOON
+    evening, morning = waking_time(before) % DAY > _LATE_AFTERNOON, waking_time(after) % DAY < _NOON
     return evening and morning and after.time - before.time < DAY and same_venue(before, after)

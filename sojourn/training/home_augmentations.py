@@ -14,7 +14,7 @@ _WEEK = 7 * DAY
 _SHOPS = Role.ERRAND, Role.SHOP, Role.GYM, Role.CAFE, Role.RESTAURANT, Role.NIGHTLIFE
 
 # What is shown of a user, given their own check-ins and somebody else's.
-Story = Callable[[Rows, Rows], Rows]
+Transform = Callable[[Rows, Rows], Rows]
 
 
 def _as_it_was(own: Rows, other: Rows) -> Rows:
@@ -68,61 +68,61 @@ def _joined(earlier: Rows, later: Rows) -> Rows:
     return np.concatenate([earlier, shifted])
 
 
-class Feed(NamedTuple):
+class Augmentation(NamedTuple):
     weight: float
     withheld: Literal["nothing", "own home", "residences", "neighbourhoods too", "all but shops"]
     categories: float = 0.0  # the share of venues that keep theirs
-    story: Story = _as_it_was
+    transform: Transform = _as_it_was
     young: bool = False  # only two weeks of each user
     tracked: bool = False  # a phone's location history, which sees every return home
     alone: bool = False  # each user is a file of their own
 
 
-FEEDS = (
-    Feed(0.8, "nothing"),
-    Feed(0.3, "nothing", story=_thinned),
-    Feed(0.1, "nothing", story=_three_checkins),
-    Feed(0.03, "nothing", story=_one_venue),
-    Feed(0.2, "nothing", young=True),
-    Feed(0.4, "nothing", alone=True),
-    Feed(0.4, "nothing", young=True, alone=True),
-    Feed(0.1, "nothing", story=_just_moved_in, young=True, alone=True),
-    Feed(0.2, "nothing", young=True, tracked=True, alone=True),
-    Feed(0.1, "nothing", story=_just_moved_in, young=True, tracked=True, alone=True),
-    Feed(0.05, "nothing", tracked=True),
-    Feed(0.25, "nothing", story=_three_venues, tracked=True),
-    Feed(0.05, "residences", story=_three_venues),
-    Feed(0.2, "nothing", categories=0.5),
-    Feed(0.7, "nothing", categories=1),
-    Feed(0.2, "nothing", categories=1, story=_thinned),
-    Feed(0.2, "nothing", categories=1, young=True, alone=True),
-    Feed(0.3, "own home"),
-    Feed(0.2, "own home", categories=1, story=_thinned),
-    Feed(0.1, "own home", categories=1, story=_three_checkins),
-    Feed(1.2, "neighbourhoods too"),
-    Feed(0.2, "neighbourhoods too", story=_thinned),
-    Feed(0.1, "residences", story=_three_checkins),
-    Feed(0.1, "residences", story=_one_venue),
-    Feed(0.2, "neighbourhoods too", young=True),
-    Feed(0.1, "residences", alone=True),
-    Feed(0.1, "residences", young=True, alone=True),
-    Feed(1.0, "residences", categories=1),
-    Feed(0.2, "residences", categories=1, story=_one_party),
-    Feed(0.4, "all but shops"),
-    Feed(0.2, "all but shops", categories=1),
-    Feed(0.1, "all but shops", story=_one_venue, alone=True),
-    Feed(0.2, "residences", categories=1, story=_moved_house),
-    Feed(0.3, "nothing", story=_moved_house),
-    Feed(0.15, "nothing", categories=1, story=_moved_house),
-    Feed(0.2, "residences", categories=1, story=_staying_away),
-    Feed(0.3, "nothing", story=_staying_away),
-    Feed(0.15, "nothing", categories=1, story=_staying_away),
+AUGMENTATIONS = (
+    Augmentation(0.8, "nothing"),
+    Augmentation(0.3, "nothing", transform=_thinned),
+    Augmentation(0.1, "nothing", transform=_three_checkins),
+    Augmentation(0.03, "nothing", transform=_one_venue),
+    Augmentation(0.2, "nothing", young=True),
+    Augmentation(0.4, "nothing", alone=True),
+    Augmentation(0.4, "nothing", young=True, alone=True),
+    Augmentation(0.1, "nothing", transform=_just_moved_in, young=True, alone=True),
+    Augmentation(0.2, "nothing", young=True, tracked=True, alone=True),
+    Augmentation(0.1, "nothing", transform=_just_moved_in, young=True, tracked=True, alone=True),
+    Augmentation(0.05, "nothing", tracked=True),
+    Augmentation(0.25, "nothing", transform=_three_venues, tracked=True),
+    Augmentation(0.05, "residences", transform=_three_venues),
+    Augmentation(0.2, "nothing", categories=0.5),
+    Augmentation(0.7, "nothing", categories=1),
+    Augmentation(0.2, "nothing", categories=1, transform=_thinned),
+    Augmentation(0.2, "nothing", categories=1, young=True, alone=True),
+    Augmentation(0.3, "own home"),
+    Augmentation(0.2, "own home", categories=1, transform=_thinned),
+    Augmentation(0.1, "own home", categories=1, transform=_three_checkins),
+    Augmentation(1.2, "neighbourhoods too"),
+    Augmentation(0.2, "neighbourhoods too", transform=_thinned),
+    Augmentation(0.1, "residences", transform=_three_checkins),
+    Augmentation(0.1, "residences", transform=_one_venue),
+    Augmentation(0.2, "neighbourhoods too", young=True),
+    Augmentation(0.1, "residences", alone=True),
+    Augmentation(0.1, "residences", young=True, alone=True),
+    Augmentation(1.0, "residences", categories=1),
+    Augmentation(0.2, "residences", categories=1, transform=_one_party),
+    Augmentation(0.4, "all but shops"),
+    Augmentation(0.2, "all but shops", categories=1),
+    Augmentation(0.1, "all but shops", transform=_one_venue, alone=True),
+    Augmentation(0.2, "residences", categories=1, transform=_moved_house),
+    Augmentation(0.3, "nothing", transform=_moved_house),
+    Augmentation(0.15, "nothing", categories=1, transform=_moved_house),
+    Augmentation(0.2, "residences", categories=1, transform=_staying_away),
+    Augmentation(0.3, "nothing", transform=_staying_away),
+    Augmentation(0.15, "nothing", categories=1, transform=_staying_away),
 )
 
 
-def publish(everybody: Trajectories, homes: Rows, feed: Feed) -> Trajectories:
+def publish(everybody: Trajectories, homes: Rows, augmentation: Augmentation) -> Trajectories:
     """What this kind of feed holds of a trace. `homes` has a check-in at each user's home, or zeros."""
-    if feed.tracked:
+    if augmentation.tracked:
         everybody = _with_returns_home(everybody, homes)
     _, starts, checkins = everybody
     user = owners(starts)
@@ -132,13 +132,13 @@ def publish(everybody: Trajectories, homes: Rows, feed: Feed) -> Trajectories:
         "residences": checkins["role"] != Role.HOME,
         "neighbourhoods too": ~np.isin(checkins["role"], (Role.HOME, Role.NEIGHBOURHOOD)),
         "all but shops": np.isin(checkins["role"], _SHOPS),
-    }[feed.withheld]
-    if feed.young:
+    }[augmentation.withheld]
+    if augmentation.young:
         middles = checkins["time"][(starts[:-1] + starts[1:]) // 2]
         shown &= np.abs(checkins["time"] - middles[user]) < _WEEK
     published = everybody.keep(np.flatnonzero(shown))
     venues = published.checkins["venue"]
-    published.checkins["role"][mix(venues, np.zeros_like(venues)) % 100 >= 100 * feed.categories] = (
+    published.checkins["role"][mix(venues, np.zeros_like(venues)) % 100 >= 100 * augmentation.categories] = (
         Role.UNKNOWN
     )
     return published
@@ -162,9 +162,9 @@ def _with_returns_home(everybody: Trajectories, homes: Rows) -> Trajectories:
     return collect(users[np.append(user, user[rows])], np.concatenate([checkins, added]))
 
 
-def retell(trajectories: Trajectories, story: Story) -> Trajectories:
-    """Tell each user's story with their own life and the next user's."""
+def transform_each(trajectories: Trajectories, transform: Transform) -> Trajectories:
+    """Transform each user's check-ins, with the next user's as the other person's."""
     users, starts, checkins = trajectories
-    lives = np.split(checkins, starts[1:-1])
-    told = list(map(story, lives, [*lives[1:], lives[0]]))
-    return collect(np.repeat(users, [len(life) for life in told]), np.concatenate(told))
+    originals = np.split(checkins, starts[1:-1])
+    transformed = list(map(transform, originals, [*originals[1:], originals[0]]))
+    return collect(np.repeat(users, [len(own_rows) for own_rows in transformed]), np.concatenate(transformed))

@@ -15,7 +15,7 @@ REGION_KM = 100.0
 FADE_DAYS = 90  # a day fades by a factor of e in this time
 _MOST_REGIONS = 32  # of one user; the least visited are left out
 
-USER_REGION = np.dtype(
+OWN_REGION = np.dtype(
     [
         ("first_time", "<i8"),
         ("last_time", "<i8"),
@@ -33,23 +33,23 @@ USER_REGION = np.dtype(
 )
 
 
-class UserRegions(NamedTuple):
+class OwnRegions(NamedTuple):
     starts: Ints  # user `u` has the rows from `starts[u]` up to `starts[u + 1]`
     rows: Rows
-    region_of: Ints  # by entry of the interactions's visits: its row, or `ABSENT`
+    region_of: Ints  # by entry of the visits: its row, or `ABSENT`
 
 
-def find_user_regions(dataset: Dataset, points: Floats, popularity: Floats) -> UserRegions:
+def find_own_regions(dataset: Dataset, points: Floats, popularity: Floats) -> OwnRegions:
     """`points` and `popularity` are by venue."""
     visits = dataset.interactions.visits
-    rows = np.zeros(np.minimum(np.diff(visits.starts), _MOST_REGIONS).sum(), USER_REGION)
-    regions = UserRegions(np.zeros_like(visits.starts), rows, np.full_like(visits.columns, ABSENT))
+    rows = np.zeros(np.minimum(np.diff(visits.starts), _MOST_REGIONS).sum(), OWN_REGION)
+    regions = OwnRegions(np.zeros_like(visits.starts), rows, np.full_like(visits.columns, ABSENT))
     _fill(dataset, points, popularity, regions, np.empty(len(points), np.int32))
     return regions._replace(rows=rows[: regions.starts[-1]])
 
 
 @kernel
-def _fill(dataset: Dataset, points: Floats, popularity: Floats, regions: UserRegions, by_venue: Ints) -> None:
+def _fill(dataset: Dataset, points: Floats, popularity: Floats, regions: OwnRegions, by_venue: Ints) -> None:
     _, starts, checkins = dataset.trajectories
     visits = dataset.interactions.visits
     for user in range(len(starts) - 1):
@@ -67,7 +67,7 @@ def _fill(dataset: Dataset, points: Floats, popularity: Floats, regions: UserReg
 
 
 @inner
-def _group_venues(visits: Sparse, user: int, points: Floats, regions: UserRegions) -> None:
+def _group_venues(visits: Sparse, user: int, points: Floats, regions: OwnRegions) -> None:
     count = regions.starts[user]
     while count < regions.starts[user] + _MOST_REGIONS:
         centre, most = ABSENT, 0.0

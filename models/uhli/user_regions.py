@@ -1,7 +1,7 @@
 """The paper's inputs (section III), for all regions at once.
 
-A stay is all that one user did in one region. It stands where the paper, with its single city,
-has a user.
+A user region is all that one user did in one region. It stands where the paper, with its single
+city, has a user.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from sojourn.models.core.trajectories import DAY, local_time
 from sojourn.models.uhli.regions import find_regions
 from sojourn.models.uhli.sphere import squared_km
 
-STAY = np.dtype(
+USER_REGION = np.dtype(
     [
         ("first_time", "<i8"),
         ("last_time", "<i8"),
@@ -28,13 +28,13 @@ STAY = np.dtype(
 )
 
 
-class Stays(NamedTuple):
-    starts: Ints  # user `u` has the stays from `starts[u]` up to `starts[u + 1]`
+class UserRegions(NamedTuple):
+    starts: Ints  # user `u` has the user regions from `starts[u]` up to `starts[u + 1]`
     rows: Rows
-    venues: Sparse  # stay by venue: the check-in matrix CI
-    visitors: Sparse  # venue by stay: the venue-user matrix VU
+    venues: Sparse  # user region by venue: the check-in matrix CI
+    visitors: Sparse  # venue by user region: the venue-user matrix VU
     venue_region: Ints
-    region_stays: Sparse
+    region_users: Sparse
     region_venues: Sparse
 
     def span_days(self) -> Floats:
@@ -42,26 +42,26 @@ class Stays(NamedTuple):
         return np.asarray((self.rows["last_time"] - self.rows["first_time"]) / DAY)
 
     def best(self, scores: Floats) -> Ints:
-        """Each user's stay with the highest score; of equals, the earliest."""
+        """Each user's row with the highest score; of equals, the earliest."""
         return np.lexsort([-scores, self.rows["user"]])[self.starts[:-1]]
 
 
-def find_stays(dataset: Dataset, points: Floats) -> Stays:
+def find_user_regions(dataset: Dataset, points: Floats) -> UserRegions:
     """`points` holds the unit vector of each venue."""
     visits = dataset.interactions.visits
     region_of = find_regions(points, dataset.interactions.venues["visitors"])
     regions = region_of.max(initial=-1) + 1
-    starts, rows = np.zeros_like(visits.starts), np.zeros(len(visits.columns), STAY)
-    stay_of = np.empty_like(visits.columns)
-    _split(dataset, region_of, starts, rows, stay_of, np.full(regions, ABSENT, np.int32))
+    starts, rows = np.zeros_like(visits.starts), np.zeros(len(visits.columns), USER_REGION)
+    row_of = np.empty_like(visits.columns)
+    _split(dataset, region_of, starts, rows, row_of, np.full(regions, ABSENT, np.int32))
     rows = rows[: starts[-1]].copy()
 
-    entries = _members(stay_of, len(rows))
+    entries = _members(row_of, len(rows))
     venues = entries._replace(columns=visits.columns.take(entries.columns))
     _measure_ranges(venues, points, rows)
     visitors = transpose(venues, len(region_of))
     by_region = _members(rows["region"], regions), _members(region_of, regions)
-    return Stays(starts, rows, venues, visitors, region_of, *by_region)
+    return UserRegions(starts, rows, venues, visitors, region_of, *by_region)
 
 
 def _members(group_of: Ints, groups: int) -> Sparse:
@@ -69,41 +69,41 @@ def _members(group_of: Ints, groups: int) -> Sparse:
 
 
 @kernel
-def _split(dataset: Dataset, region_of: Ints, starts: Ints, rows: Rows, stay_of: Ints, stay_in: Ints) -> None:
-    """Fill in the stays, and the stay of each entry of the interactions's visits."""
+def _split(dataset: Dataset, region_of: Ints, starts: Ints, rows: Rows, row_of: Ints, row_in: Ints) -> None:
+    """Fill in the user regions, and the user region of each entry of the visits."""
     trajectories, visits = dataset.trajectories, dataset.interactions.visits
     count = 0
     for user in range(len(trajectories.users)):
         for row in range(trajectories.starts[user], trajectories.starts[user + 1]):
             region = region_of[dataset.venue_of[row]]
-            if stay_in[region] < starts[user]:
-                stay_in[region] = count
+            if row_in[region] < starts[user]:
+                row_in[region] = count
                 rows[count].user, rows[count].region = user, region
                 rows[count].first_time = trajectories.checkins[row].time
                 count += 1
-            _extend(rows[stay_in[region]], trajectories.checkins[row])
+            _extend(rows[row_in[region]], trajectories.checkins[row])
         starts[user + 1] = count
         for entry in range(visits.starts[user], visits.starts[user + 1]):
-            stay_of[entry] = stay_in[region_of[visits.columns[entry]]]
+            row_of[entry] = row_in[region_of[visits.columns[entry]]]
 
 
 @inner
-def _extend(stay: Row, checkin: Row) -> None:
+def _extend(user_region: Row, checkin: Row) -> None:
     day = local_time(checkin) // DAY
-    if stay.days == 0 or day != stay.last_day:
-        stay.days += 1
-    stay.last_time, stay.last_day = checkin.time, day
+    if user_region.days == 0 or day != user_region.last_day:
+        user_region.days += 1
+    user_region.last_time, user_region.last_day = checkin.time, day
 
 
 @kernel
 def _measure_ranges(venues: Sparse, points: Floats, rows: Rows) -> None:
     """The spatial vector S. Two sweeps for the farthest venue stand in for all pairs."""
-    for stay in range(len(rows)):
-        end, longest = venues.columns[venues.starts[stay]], 0.0
+    for user_region in range(len(rows)):
+        end, longest = venues.columns[venues.starts[user_region]], 0.0
         for _ in range(2):
             origin = points[end]
-            for entry in range(venues.starts[stay], venues.starts[stay + 1]):
+            for entry in range(venues.starts[user_region], venues.starts[user_region + 1]):
                 length = squared_km(origin, points[venues.columns[entry]])
                 if length > longest:
                     end, longest = venues.columns[entry], length
-        rows[stay].range_km = np.sqrt(longest)
+        rows[user_region].range_km = np.sqrt(longest)
