@@ -9,6 +9,8 @@ from sojourn.infra.errors import SojournError
 
 MethodName = str  # of a built-in method, or of one that another package registers
 
+PATH = {"completes": "path"}  # marks a setting for which a shell offers file names
+
 _ADDRESS = r"([\w.-]+|\[[\w:.]+\])(:(?P<port>\d{1,5}))?"
 
 
@@ -103,9 +105,12 @@ class EvaluationSettings(Struct, frozen=True, kw_only=True):
 
     method: Annotated[MethodName | None, Meta(description="an installed method to compare too")] = None
     homes: Annotated[
-        str | None, Meta(description="a file of true homes (user_id, lat, lon), to score homes too")
+        str | None,
+        Meta(description="a file of true homes (user_id, lat, lon), to score homes too", extra=PATH),
     ] = None
-    out: Annotated[str, Meta(description="the folder for the JSON and the plots")] = "sojourn-evaluation"
+    out: Annotated[str, Meta(description="the folder for the JSON and the plots", extra=PATH)] = (
+        "sojourn-evaluation"
+    )
     seed: Annotated[int, Meta(ge=0, description="the same seed withholds the same check-ins")] = 0
     sample: Annotated[
         int, Meta(ge=1, description="score the venues of at most this many users; models still see them all")
@@ -115,13 +120,17 @@ class EvaluationSettings(Struct, frozen=True, kw_only=True):
 DateOrder = Literal["auto", "day-first", "month-first"]
 
 
-class InputFlags(Struct, frozen=True, kw_only=True):
+class InputSettings(Struct, frozen=True, kw_only=True):
     """How files are read."""
 
-    friends: Annotated[str | None, Meta(description="a file of friendships")] = None
-    venues: Annotated[str | None, Meta(description="a file of venue positions, which win over the rows'")] = (
-        None
-    )
+    columns: Annotated[
+        dict[str, str],
+        Meta(description="the column that holds a field, such as user_id=member; may be repeated"),
+    ] = {}
+    friends: Annotated[str | None, Meta(description="a file of friendships", extra=PATH)] = None
+    venues: Annotated[
+        str | None, Meta(description="a file of venue positions, which win over the rows'", extra=PATH)
+    ] = None
     timezone: Annotated[
         str | None,
         Meta(description="of times with no zone: a name such as Asia/Tokyo, or 'local' (default: UTC)"),
@@ -148,19 +157,13 @@ class InputFlags(Struct, frozen=True, kw_only=True):
                 raise SojournError("--timezone: expected local, UTC or a name such as America/New_York")
 
 
-class InputSettings(InputFlags, frozen=True, kw_only=True):
-    """The flags, and the name of the column that holds a field where it is not a usual one."""
-
-    columns: dict[str, str] = {}
-
-
 OutputFormat = Literal["jsonl", "csv", "parquet", "geojson"]
 
 
 class OutputSettings(Struct, frozen=True, kw_only=True):
     """Where results go."""
 
-    out: Annotated[str, Meta(description="the folder for the results")] = "sojourn-out"
+    out: Annotated[str, Meta(description="the folder for the results", extra=PATH)] = "sojourn-out"
     format: Annotated[OutputFormat, Meta(description="written beside the JSON Lines")] = "jsonl"
 
 
@@ -182,8 +185,12 @@ class ServiceSettings(Struct, frozen=True, kw_only=True):
         float, Meta(gt=0, le=36_500, description="how long each new topic keeps a record")
     ] = 7.0
     kafka_tls: Annotated[bool, Meta(description="speak TLS to the brokers")] = False
-    kafka_ca_file: Annotated[str, Meta(description="trust these authorities, in PEM; implies TLS")] = ""
-    kafka_cert_file: Annotated[str, Meta(description="client certificate and key, in PEM; implies TLS")] = ""
+    kafka_ca_file: Annotated[
+        str, Meta(description="trust these authorities, in PEM; implies TLS", extra=PATH)
+    ] = ""
+    kafka_cert_file: Annotated[
+        str, Meta(description="client certificate and key, in PEM; implies TLS", extra=PATH)
+    ] = ""
     kafka_username: Annotated[str, Meta(description="log in with SASL; for OAuth, the client's id")] = ""
     kafka_password: Annotated[str, Meta(description="best given as SOJOURN_KAFKA_PASSWORD")] = ""
     kafka_mechanism: Annotated[
@@ -191,7 +198,7 @@ class ServiceSettings(Struct, frozen=True, kw_only=True):
         Meta(description="the SASL mechanism"),
     ] = "SCRAM-SHA-512"
     kafka_token_url: Annotated[str, Meta(description="get OAuth tokens here; implies OAUTHBEARER")] = ""
-    kafka_token_file: Annotated[str, Meta(description="or read them from this file")] = ""
+    kafka_token_file: Annotated[str, Meta(description="or read them from this file", extra=PATH)] = ""
     kafka_scope: Annotated[str, Meta(description="the scope to ask of --kafka-token-url")] = ""
     kafka_extensions: Annotated[
         str,

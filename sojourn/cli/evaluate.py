@@ -1,22 +1,19 @@
 """`sojourn evaluate`."""
 
-import argparse
 from pathlib import Path
 
-from sojourn.cli.flags import AddCommand, add_settings, read_settings
-from sojourn.cli.inputs import add_inputs, read_inputs
+import click
+
+from sojourn.cli.flags import Command
+from sojourn.cli.inputs import FILES_HELP, files_argument
 from sojourn.cli.signals import exit_on_signals
 from sojourn.infra.core.wording import counted
-from sojourn.infra.settings import EvaluationSettings
+from sojourn.infra.settings import EvaluationSettings, InputSettings
 
 
-def register(add_command: AddCommand) -> None:
-    parser = add_command("evaluate", run)
-    add_inputs(parser)
-    add_settings(parser, EvaluationSettings)
-
-
-def run(arguments: argparse.Namespace) -> None:
+@click.command("evaluate", cls=Command, epilog=FILES_HELP)
+@files_argument
+def run(files: tuple[str, ...], reading: InputSettings, settings: EvaluationSettings) -> None:
     """Measure each method on your own data, as the two papers do."""
     from rich.console import Console
 
@@ -27,8 +24,6 @@ def run(arguments: argparse.Namespace) -> None:
     from sojourn.infra.files import read_homes, read_trace
     from sojourn.progress import progress_bar
 
-    files, reading = read_inputs(arguments)
-    settings = read_settings(arguments, EvaluationSettings)
     folder = Path(settings.out)
     check_destination(folder)
 

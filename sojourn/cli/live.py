@@ -1,55 +1,46 @@
 """The commands that work on Kafka and Redis."""
 
-import argparse
+import re
 import sys
 
-from sojourn.cli.flags import AddCommand, add_settings, read_settings
-from sojourn.cli.inputs import add_inputs, read_inputs
+import click
+
+from sojourn.cli.flags import Command
+from sojourn.cli.inputs import FILES_HELP, files_argument
 from sojourn.infra.core.wording import counted
+from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import (
     EngineSettings,
     FeedSettings,
+    InputSettings,
     ServiceSettings,
     WebhookSettings,
     WorkerSettings,
 )
 
-_WORKER_SETTINGS = (ServiceSettings, EngineSettings, WorkerSettings, WebhookSettings)
 _TOPICS = ("gaps", "predictions", "homes", "rejected", "checkins", "friends")
 
 
-def register(add_command: AddCommand) -> None:
-    command = add_command("worker", worker)
-    for settings in _WORKER_SETTINGS:
-        add_settings(command, settings)
-
-    feeding, tailing = add_command("feed", feed), add_command("tail", tail)
-    reporting, forgetting = add_command("status", status), add_command("forget", forget)
-    add_inputs(feeding)
-    add_settings(feeding, FeedSettings)
-    tailing.add_argument("topic", metavar="TOPIC", help=f"one of {', '.join(_TOPICS)}")
-    tailing.add_argument("--new", action="store_true", help="skip the records that are there already")
-    tailing.add_argument("--exit", action="store_true", help="stop at the end of the topic")
-    reporting.add_argument("--json", action="store_true", help="print one JSON object")
-    forgetting.add_argument("user", metavar="USER", help="the user's id")
-    for command in (feeding, tailing, reporting, forgetting):
-        add_settings(command, ServiceSettings)
-
-
-def worker(arguments: argparse.Namespace) -> None:
+@click.command(cls=Command)
+def worker(
+    services: ServiceSettings, engine: EngineSettings, settings: WorkerSettings, webhook: WebhookSettings
+) -> None:
     """Process the live feed: flag gaps, predict venues, refit, and publish homes."""
     import asyncio
     import logging
 
-    settings = [read_settings(arguments, each) for each in _WORKER_SETTINGS]
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("sojourn").setLevel(logging.INFO)
     from sojourn.streams.worker import run_worker
 
-    asyncio.run(run_worker(*settings))  # type: ignore[arg-type]
+    asyncio.run(run_worker(services, engine, settings, webhook))
 
 
-def feed(arguments: argparse.Namespace) -> None:
+@click.command(cls=Command, epilog=FILES_HELP)
+@files_argument
+def feed(
+    files: tuple[str, ...], inputs: InputSettings, settings: FeedSettings, services: ServiceSettings
+) -> None:
     """Play check-in files into Kafka, flat out or at a multiple of real time."""
     import asyncio
 
@@ -57,8 +48,6 @@ def feed(arguments: argparse.Namespace) -> None:
     from sojourn.progress import progress_bar
     from sojourn.streams.feed import feed_trace
 
-    services, settings = read_settings(arguments, ServiceSettings), read_settings(arguments, FeedSettings)
-    files, inputs = read_inputs(arguments)
     reading = read_checkins(files, inputs)
     friendships = read_friendships(inputs.friends, inputs) if inputs.friends else None
     with progress_bar("Feeding", len(reading.checkins)) as advance:
@@ -71,23 +60,27 @@ def feed(arguments: argparse.Namespace) -> None:
         print(f"Rejected {counted(rejected, 'row')}: see `sojourn tail rejected`.")
 
 
-def tail(arguments: argparse.Namespace) -> None:
+@click.command(cls=Command, epilog=f"TOPIC is one of {', '.join(_TOPICS)}.")
+@click.argument(
+    "topic", shell_complete=lambda _, __, typed: [one for one in _TOPICS if one.startswith(typed)]
+)
+@click.option("--new", is_flag=True, help="skip the records that are there already")
+@click.option("--exit", "to_end", is_flag=True, help="stop at the end of the topic")
+def tail(topic: str, new: bool, to_end: bool, services: ServiceSettings) -> None:
     """Print a topic as JSON Lines, from its start, and follow it."""
     import asyncio
     from contextlib import aclosing
 
-    from sojourn.infra.errors import SojournError
     from sojourn.infra.kafka.tail import tail_topic
 
-    services = read_settings(arguments, ServiceSettings)
-    topic = arguments.topic.removeprefix(services.topic(""))
+    topic = topic.removeprefix(services.topic(""))
     if topic not in _TOPICS:
         raise SojournError(f"TOPIC: expected one of {', '.join(_TOPICS)}")
 
     async def show() -> None:
         # Buffered whatever PYTHONUNBUFFERED says, since a raw write may take a part and raise nothing.
         with open(sys.stdout.fileno(), "wb", closefd=False) as output:
-            records = tail_topic(services, topic, new=arguments.new, follow=not arguments.exit)
+            records = tail_topic(services, topic, new=new, follow=not to_end)
             async with aclosing(records):
                 async for lines in records:
                     output.write(lines)
@@ -96,15 +89,17 @@ def tail(arguments: argparse.Namespace) -> None:
     asyncio.run(show())
 
 
-def status(arguments: argparse.Namespace) -> None:
+@click.command(cls=Command)
+@click.option("--json", "as_json", is_flag=True, help="print one JSON object")
+def status(as_json: bool, services: ServiceSettings) -> None:
     """Show the lag, the counts and the snapshot's age."""
     import asyncio
     import json
 
     from sojourn.streams.monitoring.status import read_status
 
-    figures = asyncio.run(read_status(read_settings(arguments, ServiceSettings)))._asdict()
-    if arguments.json:
+    figures = asyncio.run(read_status(services))._asdict()
+    if as_json:
         print(json.dumps(figures))
         return
     problems = figures.pop("problems")
@@ -115,18 +110,26 @@ def status(arguments: argparse.Namespace) -> None:
         print(f"{'problem':<22}{problem}")
 
 
-def forget(arguments: argparse.Namespace) -> None:
+class _TakesNegativeIds(Command):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """An id such as -1001 is no flag. A mistyped flag must still never be taken for the id."""
+        ctx.ignore_unknown_options = any(re.fullmatch(r"-\d*\.?\d+", argument) for argument in args)
+        return super().parse_args(ctx, args)
+
+
+@click.command(cls=_TakesNegativeIds, epilog="USER is the user's id.")
+@click.argument("user")
+def forget(user: str, services: ServiceSettings) -> None:
     """Erase a user's trajectory, counts, friendships and home, for good."""
     import asyncio
 
-    from sojourn.infra.errors import SojournError
     from sojourn.streams.state.erasure import connect_and_forget
 
-    if not arguments.user:  # as from a variable that is not set, which must not pass for success
+    if not user:  # as from a variable that is not set, which must not pass for success
         raise SojournError("USER: expected an id, not empty text")
     try:
-        arguments.user.encode()
+        user.encode()
     except UnicodeEncodeError:  # as from a script in Latin-1
         raise SojournError("USER: expected an id in UTF-8") from None
-    erased = asyncio.run(connect_and_forget(read_settings(arguments, ServiceSettings), arguments.user))
+    erased = asyncio.run(connect_and_forget(services, user))
     print(f"Forgotten: {counted(erased, 'check-in')} erased.")

@@ -1,49 +1,56 @@
 """The `sojourn` command."""
 
-import argparse
 import gc
 import os
 import sys
-from collections.abc import Callable
+
+import click
+from click.shell_completion import shell_complete
 
 from sojourn.cli import evaluate, live, replay, serve, simulate, train
 from sojourn.infra.errors import SojournError
 
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version  # slow to import, and only this needs it
-
-        print(f"sojourn {version('sojourn')}")
-        parser.exit()
+_COMPLETE = "_SOJOURN_COMPLETE"  # a shell sets it to ask for completions
 
 
-def build_parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="sojourn",
-        description="Gaps, hidden venues and homes from check-in feeds.",
-        epilog="Every setting is also a variable: --all-gaps is SOJOURN_ALL_GAPS.",
-    )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-
-    def add_command(name: str, run: Callable[[argparse.Namespace], None]) -> argparse.ArgumentParser:
-        command = commands.add_parser(name, help=run.__doc__, description=run.__doc__)
-        command.set_defaults(run=run)
-        return command
-
-    for module in (simulate, replay, evaluate, train, live, serve):
-        module.register(add_command)
-    return parser
+@click.group(
+    "sojourn",
+    commands=[
+        simulate.demo,
+        simulate.simulate,
+        replay.replay,
+        evaluate.run,
+        train.train,
+        live.worker,
+        live.feed,
+        live.tail,
+        live.status,
+        live.forget,
+        serve.serve,
+    ],
+    epilog="Every setting is also a variable: --all-gaps is SOJOURN_ALL_GAPS.",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+@click.version_option(package_name="sojourn", message="sojourn %(version)s")
+def cli() -> None:
+    """Gaps, hidden venues and homes from check-in feeds."""
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Returns the exit status. click's own `main` would give 1 for both an interrupt and a closed pipe."""
+    if instruction := os.environ.get(_COMPLETE):
+        return shell_complete(cli, {}, "sojourn", _COMPLETE, instruction)
     # Our matrices are small, and OpenBLAS's idle threads would spin on cores that the kernels need.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    arguments = build_parser().parse_args(argv)
     try:
-        arguments.run(arguments)
+        with cli.make_context("sojourn", list(sys.argv[1:] if argv is None else argv)) as context:
+            cli.invoke(context)
         sys.stdout.flush()
+    except click.exceptions.Exit as done:  # after --help or --version
+        return done.exit_code
+    except click.UsageError as error:
+        error.show()
+        return error.exit_code
     except BrokenPipeError:  # as under `head`
         _discard_output()
         return 141

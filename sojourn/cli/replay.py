@@ -1,37 +1,36 @@
 """`sojourn replay`."""
 
-import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sojourn.cli.flags import AddCommand, add_settings, read_settings
-from sojourn.cli.inputs import add_inputs, read_inputs
+import click
+
+from sojourn.cli.flags import Command
+from sojourn.cli.inputs import FILES_HELP, files_argument
 from sojourn.cli.signals import exit_on_signals
 from sojourn.infra.core.wording import counted
-from sojourn.infra.settings import EngineSettings, OutputSettings, PageSettings
+from sojourn.infra.settings import EngineSettings, InputSettings, OutputSettings, PageSettings
 
 if TYPE_CHECKING:
     from sojourn.infra.files import LoadedTrace
     from sojourn.runs import Run
 
 
-def register(add_command: AddCommand) -> None:
-    parser = add_command("replay", replay)
-    add_inputs(parser)
-    for settings in (OutputSettings, EngineSettings, PageSettings):
-        add_settings(parser, settings)
-
-
-def replay(arguments: argparse.Namespace) -> None:
+@click.command(cls=Command, epilog=FILES_HELP)
+@files_argument
+def replay(
+    files: tuple[str, ...],
+    reading: InputSettings,
+    output: OutputSettings,
+    engine: EngineSettings,
+    page: PageSettings,
+) -> None:
     """Find gaps, hidden venues and homes in files, with no servers."""
     from sojourn.infra.files import read_trace
     from sojourn.infra.files.output_folder import check_folder
     from sojourn.progress import progress_bar
     from sojourn.runs import replay_into, result_files
 
-    files, reading = read_inputs(arguments)
-    output = read_settings(arguments, OutputSettings)
-    engine, page = read_settings(arguments, EngineSettings), read_settings(arguments, PageSettings)
     folder = Path(output.out)
     check_folder(folder, result_files(output.format))
 

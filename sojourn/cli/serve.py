@@ -1,22 +1,16 @@
 """`sojourn serve`."""
 
-import argparse
+import click
 
-from sojourn.cli.flags import AddCommand, add_settings, read_settings
+from sojourn.cli.flags import Command
 from sojourn.infra.settings import PageSettings, ServerSettings, ServiceSettings
 
 
-def register(add_command: AddCommand) -> None:
-    parser = add_command("serve", serve)
-    for settings in (ServerSettings, PageSettings, ServiceSettings):
-        add_settings(parser, settings)
-
-
-def serve(arguments: argparse.Namespace) -> None:
+@click.command(cls=Command)
+def serve(server: ServerSettings, page: PageSettings, services: ServiceSettings) -> None:
     """Serve the live page and the HTTP API."""
     import asyncio
 
     from sojourn.web.server import running
 
-    services, server = read_settings(arguments, ServiceSettings), read_settings(arguments, ServerSettings)
-    asyncio.run(running.serve(services, server, read_settings(arguments, PageSettings)))
+    asyncio.run(running.serve(services, server, page))

@@ -1,31 +1,37 @@
 """`sojourn train`."""
 
-import argparse
 from pathlib import Path
 
+import click
 from msgspec.structs import replace
 
-from sojourn.cli.flags import AddCommand
-from sojourn.cli.inputs import add_inputs, read_inputs
+from sojourn.cli.flags import ANY_PATH, Command
+from sojourn.cli.inputs import FILES_HELP, files_argument
 from sojourn.cli.signals import exit_on_signals
 from sojourn.infra.errors import SojournError
+from sojourn.infra.settings import InputSettings
 
 
-def register(add_command: AddCommand) -> None:
-    parser = add_command("train", train)
-    add_inputs(parser)
-    parser.add_argument("--out", default="sojourn-weights", help="the folder (default: %(default)s)")
-    parser.add_argument(
-        "--friends-of",
-        nargs=2,
-        action="append",
-        default=[],
-        metavar=("FILE", "FRIENDS"),
-        help="the friendships that go with one of the files; may be repeated",
-    )
-
-
-def train(arguments: argparse.Namespace) -> None:
+@click.command(cls=Command, epilog=FILES_HELP)
+@files_argument
+@click.option(
+    "--out",
+    type=ANY_PATH,
+    default="sojourn-weights",
+    metavar="DIR",
+    help="the folder (default: sojourn-weights)",
+)
+@click.option(
+    "--friends-of",
+    type=ANY_PATH,
+    nargs=2,
+    multiple=True,
+    metavar="FILE FRIENDS",
+    help="the friendships that go with one of the files; may be repeated",
+)
+def train(
+    files: tuple[str, ...], out: str, friends_of: tuple[tuple[str, str], ...], reading: InputSettings
+) -> None:
     """Refit the default weights. Each file is a data set of its own."""
     from sojourn.infra.files import read_trace
     from sojourn.infra.files.npz import dump_arrays
@@ -36,8 +42,7 @@ def train(arguments: argparse.Namespace) -> None:
     from sojourn.training.homes import TooFewHomes, fit_home_weights
     from sojourn.weights import FILES, shipped
 
-    files, reading = read_inputs(arguments)
-    friends, folder = dict(arguments.friends_of), Path(arguments.out)
+    friends, folder = dict(friends_of), Path(out)
     if strangers := friends.keys() - set(files):
         raise SojournError(f"--friends-of: {min(strangers)} is not one of the files")
     check_folder(folder, FILES, "train")
