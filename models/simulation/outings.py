@@ -85,6 +85,6 @@ def _on_weekend(day: Ints) -> Ints:
 def _one_at_a_time(user: Ints, time: Ints) -> tuple[Ints, Ints]:
     """The order of each user's stops, and their times, put off where two would collide."""
     moment = user.astype(np.int64) << _TIME_BITS | time
-    order = np.argsort(moment, venue_type="stable")
+    order = np.argsort(moment, kind="stable")
     stays = _SHORTEST_STAY * np.arange(len(moment))
     return order, (np.maximum.accumulate(moment[order] - stays) + stays) & ((1 << _TIME_BITS) - 1)
