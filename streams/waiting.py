@@ -10,7 +10,7 @@ from sojourn.infra.errors import Unreachable
 Result = TypeVar("Result")
 
 
-async def together(calls: Iterable[Awaitable[Result]]) -> list[Result]:
+async def gather_all(calls: Iterable[Awaitable[Result]]) -> list[Result]:
     """Like `gather`, but when one call fails, none is left running behind the caller's back."""
     results = await asyncio.gather(*calls, return_exceptions=True)
     for result in results:

@@ -26,15 +26,15 @@ from sojourn.streams.pipeline.agent import Agent
 from sojourn.streams.pipeline.faust_app import run_faust
 from sojourn.streams.pipeline.intake import run_intake
 from sojourn.streams.pipeline.processor import Processor
-from sojourn.streams.recovery.topic_repair import Upkeep, create_topics
-from sojourn.streams.refit.schedule import Refits, adopt_snapshot, follow_snapshots
+from sojourn.streams.recovery.topic_repair import TopicRepair, create_topics
+from sojourn.streams.refit.schedule import RefitScheduler, adopt_snapshot, follow_snapshots
 from sojourn.streams.refit.warmup import warm_up
 from sojourn.streams.waiting import poll
 
 log = logging.getLogger(__name__)
 
 _SHARE_SECONDS = 1
-_UPKEEP_SECONDS = 1.5
+_REPAIR_SECONDS = 1.5
 _DRAIN_SECONDS = 4
 _LEAVE_SECONDS = 3
 _EXIT_SECONDS = 9
@@ -50,7 +50,7 @@ async def run_worker(
         open_producer(services) as producer,
         open_reader(services) as reader,
         open_admin(services) as admin,
-        open_reader(services) as upkeep_reader,
+        open_reader(services) as repair_reader,
     ):
         await migrate(store)
         await _prepare(store)
@@ -58,12 +58,12 @@ async def run_worker(
             [part for part in PARTS if part != "webhooks" or webhook.webhook_url], settings.stall_seconds
         )
         serve_health(health, settings.metrics_host, settings.metrics_port)
-        upkeep = Upkeep(store, producer, admin, upkeep_reader)
-        await health.insist("agent", upkeep.run)  # before a forgotten user's records can be read again
+        repair = TopicRepair(store, producer, admin, repair_reader)
+        await health.retry("agent", repair.run)  # before a forgotten user's records can be read again
         processor = Processor(store, producer, engine, settings)
         metrics.CACHE.set_function(lambda: processor.cache.size)
         await adopt_snapshot(processor, engine)
-        warm_up(processor.published, engine)
+        warm_up(processor.loaded, engine)
         _tune_interpreter()
         hold = partial(hold_method, store, engine.method, settings.session_seconds)
         await hold()
@@ -71,12 +71,12 @@ async def run_worker(
         agent = Agent(processor, reader, settings, health)
         parts = [
             run_faust(agent, services, settings),
-            agent.keep_up(),
-            agent.commit_judged_offsets(),
-            poll(_UPKEEP_SECONDS, upkeep.run),
+            agent.watch(),
+            agent.commit_scored_offsets(),
+            poll(_REPAIR_SECONDS, repair.run),
             follow_snapshots(processor, engine),
             poll(settings.session_seconds / 4, hold),
-            Refits(store, engine, settings).run(),
+            RefitScheduler(store, engine, settings).run(),
             poll(_SHARE_SECONDS, lambda: health.share(store)),
         ]
         if webhook.webhook_url:
@@ -127,7 +127,7 @@ async def _supervise(
 
     async def take() -> None:
         await agent.checked.wait()  # so a worker that refuses to run has forwarded nothing
-        await health.insist("intake", intake, stopping)
+        await health.retry("intake", intake, stopping)
 
     tasks = [asyncio.create_task(part) for part in parts]
     taking = asyncio.create_task(take())

@@ -102,6 +102,6 @@ def decode_batches(values: Sequence[bytes]) -> Arrivals:
 
 
 def _shares(users: Keys, partitions: int) -> Iterator[tuple[int, Ints]]:
-    places = partition_of(users, partitions)
-    for partition in np.flatnonzero(np.bincount(places)).tolist():
-        yield partition, np.flatnonzero(places == partition)
+    user_partitions = partition_of(users, partitions)
+    for partition in np.flatnonzero(np.bincount(user_partitions)).tolist():
+        yield partition, np.flatnonzero(user_partitions == partition)

@@ -20,14 +20,14 @@ class _Request(msgspec.Struct):
     through: Annotated[int, msgspec.Meta(ge=0, le=2**62)]
 
 
-async def announce(producer: Producer, user: int, through: int) -> None:
+async def request_erasure(producer: Producer, user: int, through: int) -> None:
     request = _Request(f"{user:016x}", through)
     # The time is in the key, or compaction could drop a request for a later one that erases less.
     key = f"{request.user}:{through}".encode()
     await producer.send(Topic.FORGOTTEN, 0, [key], [msgspec.json.encode(request)])
 
 
-class Forgotten:
+class ForgottenUsers:
     """A copy of the forgotten topic, as of the last `refresh`."""
 
     def __init__(self) -> None:
@@ -40,17 +40,17 @@ class Forgotten:
 
     async def refresh(self, reader: Reader) -> None:
         """If the topic was cut or replaced, it is read anew, and those who were on it stay forgotten."""
-        place = reader.place(Topic.FORGOTTEN, 0)
-        held = (await reader.held_in([place]))[place]
-        if await self._marks.check(reader, {place: held}):
+        tp = reader.topic_partition(Topic.FORGOTTEN, 0)
+        held = (await reader.held_in([tp]))[tp]
+        if await self._marks.check(reader, {tp: held}):
             self.offset, self.listed, self._marks = 0, set(), MarkTracker()
         if held.stop == self.offset:
             return
-        async for records in reader.read_in({place: range(max(self.offset, held.start), held.stop)}):
+        async for records in reader.read_in({tp: range(max(self.offset, held.start), held.stop)}):
             for record in records:
                 self._take(record.value, record.offset)
             if records:
-                self._marks.add(Mark.of(place, records[-1].offset, records[-1].value))
+                self._marks.add(Mark.of(tp, records[-1].offset, records[-1].value))
         users = sorted(self._requests)
         self._users = np.array(users, np.uint64)
         self._through = np.array([self._requests[user][0] for user in users], np.int64)

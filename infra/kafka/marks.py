@@ -27,14 +27,14 @@ class Mark(NamedTuple):
     digest: int
 
     @classmethod
-    def of(cls, place: TopicPartition, offset: int, value: bytes | None) -> "Mark":
-        return cls(place.topic, place.partition, offset, xxh3_64_intdigest(value or b""))
+    def of(cls, tp: TopicPartition, offset: int, value: bytes | None) -> "Mark":
+        return cls(tp.topic, tp.partition, offset, xxh3_64_intdigest(value or b""))
 
     def encode(self) -> bytes:
         return msgspec.json.encode(self)
 
     @property
-    def place(self) -> TopicPartition:
+    def tp(self) -> TopicPartition:
         return TopicPartition(self.topic, self.partition)
 
 
@@ -42,12 +42,12 @@ async def broken_among(
     reader: Reader, marks: Collection[Mark], held: Mapping[TopicPartition, range]
 ) -> set[Mark]:
     """The marks whose log was cut or replaced. One that has expired leaves no record to be passed over."""
-    broken = {mark for mark in marks if mark.offset >= held[mark.place].start}
+    broken = {mark for mark in marks if mark.offset >= held[mark.tp].start}
     stretches: dict[TopicPartition, range] = {}
     for mark in sorted(broken):
-        if mark.offset in held[mark.place]:
-            first = stretches[mark.place].start if mark.place in stretches else mark.offset
-            stretches[mark.place] = range(first, mark.offset + 1)
+        if mark.offset in held[mark.tp]:
+            first = stretches[mark.tp].start if mark.tp in stretches else mark.offset
+            stretches[mark.tp] = range(first, mark.offset + 1)
     async with aclosing(reader.read_in(stretches)) as fetches:
         async for records in fetches:
             broken -= {
@@ -60,20 +60,20 @@ class MarkTracker:
     """The marks of the records that a running process reads or writes. It reads few of them back."""
 
     def __init__(self, marks: Collection[Mark] = ()) -> None:
-        self.latest = {mark.place: mark for mark in marks}
+        self.latest = {mark.tp: mark for mark in marks}
         self._recent = list(marks)  # the latest as of the last check, and all since
         self._confirmed: list[Mark] = []  # the latest as of the last reading back
         self._checked_at = self._confirmed_at = -math.inf
 
     def add(self, mark: Mark) -> None:
-        self.latest[mark.place] = mark
+        self.latest[mark.tp] = mark
         self._recent.append(mark)
 
-    def restart(self, place: TopicPartition, mark: Mark | None = None) -> None:
+    def restart(self, tp: TopicPartition, mark: Mark | None = None) -> None:
         """Drop a partition's marks. One that is given in their place is read back at the next check."""
-        self.latest.pop(place, None)
-        self._recent = [each for each in self._recent if each.place != place]
-        self._confirmed = [each for each in self._confirmed if each.place != place]
+        self.latest.pop(tp, None)
+        self._recent = [each for each in self._recent if each.tp != tp]
+        self._confirmed = [each for each in self._confirmed if each.tp != tp]
         if mark:
             self.add(mark)
             self._checked_at = -math.inf
@@ -81,7 +81,7 @@ class MarkTracker:
     async def check(self, reader: Reader, held: Mapping[TopicPartition, range]) -> set[Mark]:
         """The broken marks. Call it every second or so, with what Kafka holds just now."""
         now = time.monotonic()
-        broken = {mark for mark in self._recent if mark.offset >= held[mark.place].stop}
+        broken = {mark for mark in self._recent if mark.offset >= held[mark.tp].stop}
         if now - self._checked_at > _OUTAGE_SECONDS:
             broken |= await broken_among(reader, self._recent, held)
         if now - self._confirmed_at > _RECHECK_SECONDS:
@@ -90,6 +90,6 @@ class MarkTracker:
             self._recent, self._checked_at = list(self.latest.values()), now
             if now - self._confirmed_at > _RECHECK_SECONDS:
                 self._confirmed, self._confirmed_at = self._recent.copy(), now
-            covered = {mark.place for mark in self._confirmed}
-            self._confirmed += [mark for mark in self._recent if mark.place not in covered]
+            covered = {mark.tp for mark in self._confirmed}
+            self._confirmed += [mark for mark in self._recent if mark.tp not in covered]
         return broken

@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from sojourn.infra.core.ids import keys_of
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 
 Record = TypeVar("Record")
 
@@ -30,7 +30,7 @@ class Gap(msgspec.Struct):
     def closed(self) -> int:
         return int(self.to.timestamp.timestamp())
 
-    def is_among(self, forgotten: Forgotten) -> bool:
+    def is_among(self, forgotten: ForgottenUsers) -> bool:
         return bool(forgotten.covers(keys_of([self.user_id]), np.array([self.closed]))[0])
 
 

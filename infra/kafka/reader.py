@@ -30,28 +30,28 @@ class Reader:
         self._consumer = consumer
         self._topics: set[str] = set()
 
-    def place(self, topic: str, partition: int) -> TopicPartition:
+    def topic_partition(self, topic: str, partition: int) -> TopicPartition:
         return TopicPartition(self.settings.topic(topic), partition)
 
     async def held(self, topic: str, partitions: Collection[int]) -> dict[int, range]:
         """The offsets that Kafka holds in each partition."""
-        held = await self.held_in([self.place(topic, partition) for partition in partitions])
-        return {place.partition: offsets for place, offsets in held.items()}
+        held = await self.held_in([self.topic_partition(topic, partition) for partition in partitions])
+        return {tp.partition: offsets for tp, offsets in held.items()}
 
-    async def held_in(self, places: Collection[TopicPartition]) -> dict[TopicPartition, range]:
-        if not places:
+    async def held_in(self, tps: Collection[TopicPartition]) -> dict[TopicPartition, range]:
+        if not tps:
             return {}
-        self._topics |= {place.topic for place in places}
+        self._topics |= {tp.topic for tp in tps}
         with reaching_kafka(self.settings):
             async with asyncio.timeout(TIMEOUT_SECONDS):
-                starts = await self._consumer.beginning_offsets(list(places))
-                ends = await self._consumer.end_offsets(list(places))
-        return {place: range(starts[place], ends[place]) for place in places}
+                starts = await self._consumer.beginning_offsets(list(tps))
+                ends = await self._consumer.end_offsets(list(tps))
+        return {tp: range(starts[tp], ends[tp]) for tp in tps}
 
     async def read(self, topic: str, stretches: Mapping[int, range]) -> AsyncGenerator[list[Record], None]:
         """Records from the start of each stretch to its end, or a little further."""
-        places = {self.place(topic, partition): stretch for partition, stretch in stretches.items()}
-        async with aclosing(self.read_in(places)) as fetches:
+        tps = {self.topic_partition(topic, partition): stretch for partition, stretch in stretches.items()}
+        async with aclosing(self.read_in(tps)) as fetches:
             async for records in fetches:
                 yield [
                     Record(one.partition, one.offset, one.value, one.key, one.timestamp / 1000)
@@ -60,13 +60,13 @@ class Reader:
 
     async def read_in(self, stretches: Mapping[TopicPartition, range]) -> AsyncGenerator[list[Any], None]:
         """The same, as aiokafka's own records."""
-        left = {place: stretch for place, stretch in stretches.items() if stretch}
+        left = {tp: stretch for tp, stretch in stretches.items() if stretch}
         if not left:
             return
         self._consumer.assign(list(left))
         try:
-            for place, stretch in left.items():
-                self._consumer.seek(place, stretch.start)
+            for tp, stretch in left.items():
+                self._consumer.seek(tp, stretch.start)
             while left:
                 records, left = await self._fetch(left)
                 yield records
@@ -84,7 +84,7 @@ class Reader:
                 rest = {at: range(await self._consumer.position(at), was.stop) for at, was in left.items()}
                 if rest != left:
                     records = [record for share in fetched.values() for record in share]
-                    return records, {place: stretch for place, stretch in rest.items() if stretch}
+                    return records, {tp: stretch for tp, stretch in rest.items() if stretch}
             raise TimeoutError
 
 

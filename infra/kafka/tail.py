@@ -21,11 +21,11 @@ async def tail_topic(
     settings: ServiceSettings, name: str, *, new: bool, follow: bool
 ) -> AsyncGenerator[bytes, None]:
     topic = settings.topic(name)
-    places = [TopicPartition(topic, partition) for partition in range(await _find(settings, topic, follow))]
+    tps = [TopicPartition(topic, partition) for partition in range(await _find(settings, topic, follow))]
     async with open_consumer(settings, auto_offset_reset="latest" if new else "earliest") as consumer:
-        consumer.assign(places)
-        ends = await consumer.end_offsets(places)
-        while follow or any([await consumer.position(place) < ends[place] for place in places]):
+        consumer.assign(tps)
+        ends = await consumer.end_offsets(tps)
+        while follow or any([await consumer.position(tp) < ends[tp] for tp in tps]):
             fetched = await consumer.getmany(timeout_ms=500)
             yield b"".join(_line(record) for share in fetched.values() for record in share)
 

@@ -88,8 +88,8 @@ def _through_sentinel(url: str, stack: AsyncExitStack) -> Any:
     options["ssl"] = bool(options.pop("connection_class", None))
     own = {key: value for key, value in options.items() if key.startswith(("ssl", "socket_"))}
     own |= {key: options.pop(f"sentinel_{key}", None) for key in ("username", "password")}
-    places = [(str(address.hostname), address.port or _SENTINEL_PORT) for address in addresses]
-    sentinel = Sentinel(places, sentinel_kwargs=own, **options)
+    sentinels = [(str(address.hostname), address.port or _SENTINEL_PORT) for address in addresses]
+    sentinel = Sentinel(sentinels, sentinel_kwargs=own, **options)
     stack.push_async_callback(sentinel.aclose)
     return sentinel.master_for(unquote(name))
 

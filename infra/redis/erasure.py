@@ -60,7 +60,7 @@ async def expire(store: Store, partition: int, through: int) -> None:
 
 
 async def forgotten_offset(store: Store, partition: int) -> int:
-    """How much of the forgotten topic this partition has obeyed."""
+    """The offset in the forgotten topic up to which this partition has applied the erasures."""
     return int(await store.call("HGET", store.key(partition, "state"), "forgotten_offset") or 0)
 
 

@@ -21,7 +21,7 @@ from sojourn.models.core.trajectories import CHECKIN, Trajectories
 _USERS_AT_ONCE = 200  # Redis serves nobody else while a command runs
 
 
-class _Share(NamedTuple):
+class _PartitionContents(NamedTuple):
     """What one partition holds."""
 
     progress: Progress
@@ -35,7 +35,7 @@ class _Share(NamedTuple):
 
 async def read_trace(store: Store) -> tuple[Trace, list[Progress]]:
     """Everything stored, and the progress that each partition had made at the least."""
-    shares = [await _read_share(store, partition) for partition in await store.partitions()]
+    shares = [await _read_partition(store, partition) for partition in await store.partitions()]
     users = np.concatenate([share.users for share in shares])
     packed = [rows for share in shares for rows in share.trajectories]
     sizes = np.array([len(rows) // ROW for rows in packed], np.int64)
@@ -65,7 +65,7 @@ async def write_homes(store: Store, seen: list[Progress], users: Keys, records: 
     return changed
 
 
-async def _read_share(store: Store, partition: int) -> _Share:
+async def _read_partition(store: Store, partition: int) -> _PartitionContents:
     """Commits only add, so ids that are read last cover the rest. After an erasure, read again."""
     friend_buckets, venue_buckets = (
         store.bucket_keys(partition, [table], range(BUCKETS)) for table in ("friends", "venues")
@@ -80,7 +80,7 @@ async def _read_share(store: Store, partition: int) -> _Share:
         after = await progress(store, partition)
         if after.epoch == before.epoch and after.offset >= before.offset:
             venue_ids = _texts([venue[TOTALS.size :] for venue in stored])
-            return _Share(
+            return _PartitionContents(
                 before, users, _texts(user_ids).gather(order), trajectories, venues, venue_ids, friendships
             )
 

@@ -40,7 +40,7 @@ async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:
 
 
 async def audited_offset(store: Store, partition: int) -> int:
-    """How much of the gaps topic this partition accounts for."""
+    """The offset in the gaps topic up to which this partition has stored or retracted every gap."""
     return int(await store.call("HGET", store.key(partition, "state"), "audited_offset") or 0)
 
 

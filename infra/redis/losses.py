@@ -20,8 +20,8 @@ class Loss(msgspec.Struct, frozen=True):
     found: float = msgspec.field(default_factory=time.time)
 
     @classmethod
-    def of(cls, place: TopicPartition, offset: int, expired: int = 0) -> "Loss":
-        return cls(place.topic, place.partition, offset, expired)
+    def of(cls, tp: TopicPartition, offset: int, expired: int = 0) -> "Loss":
+        return cls(tp.topic, tp.partition, offset, expired)
 
     @property
     def name(self) -> str:

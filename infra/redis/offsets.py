@@ -29,19 +29,17 @@ async def rewind(store: Store, partition: int, seen: Progress, offset: int) -> N
     await store.run("rewind", partition, *seen, offset)
 
 
-async def read_checkpoints(
-    store: Store, places: Sequence[TopicPartition]
-) -> dict[TopicPartition, Checkpoint]:
-    stored = await store.call("HMGET", store.key(SHARED, "intake"), *map(_field, places)) if places else []
+async def read_checkpoints(store: Store, tps: Sequence[TopicPartition]) -> dict[TopicPartition, Checkpoint]:
+    stored = await store.call("HMGET", store.key(SHARED, "intake"), *map(_field, tps)) if tps else []
     return {
-        place: msgspec.json.decode(value, type=Checkpoint)
-        for place, value in zip(places, stored, strict=True)
+        tp: msgspec.json.decode(value, type=Checkpoint)
+        for tp, value in zip(tps, stored, strict=True)
         if value
     }
 
 
 async def write_checkpoints(store: Store, checkpoints: Mapping[TopicPartition, Checkpoint]) -> None:
-    pairs = [(_field(place), msgspec.json.encode(checkpoint)) for place, checkpoint in checkpoints.items()]
+    pairs = [(_field(tp), msgspec.json.encode(checkpoint)) for tp, checkpoint in checkpoints.items()]
     await store.call("HSET", store.key(SHARED, "intake"), *(part for pair in pairs for part in pair))
 
 
@@ -56,5 +54,5 @@ async def start_generation(store: Store) -> None:
     await store.call("HSET", store.key(SHARED, "intake"), "generation", generation)
 
 
-def _field(place: TopicPartition) -> str:
-    return f"{place.topic}:{place.partition}"
+def _field(tp: TopicPartition) -> str:
+    return f"{tp.topic}:{tp.partition}"

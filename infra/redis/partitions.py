@@ -61,11 +61,11 @@ class Change(NamedTuple):
     gaps: Rows = np.empty(0, GAP)
     model: str = ""
     friendships: Rows = np.empty(0, np.void)
-    letters: Sequence[OutboxEntry] = ()
+    outbox_entries: Sequence[OutboxEntry] = ()
     mark: bytes = b""  # identifies the last by-user record that is applied
 
 
-Outbox = list[tuple[bytes, OutboxEntry]]  # each letter with its id
+Outbox = list[tuple[bytes, OutboxEntry]]  # each entry with its id
 
 
 async def progress(store: Store, partition: int) -> Progress:
@@ -99,31 +99,31 @@ async def commit(store: Store, partition: int, seen: Progress, offset: int, chan
         change.gaps.tobytes(),
         change.model,
         change.mark,
-        *(part for letter in change.letters for part in _sealed(letter)),
+        *(part for entry in change.outbox_entries for part in _encode(entry)),
         keys=keys,
     )
-    return None if ids is None else list(zip(ids, change.letters, strict=True))
+    return None if ids is None else list(zip(ids, change.outbox_entries, strict=True))
 
 
 async def read_outbox(store: Store, partition: int) -> Outbox:
-    """The oldest few letters that Kafka has not acknowledged."""
+    """The oldest few entries that Kafka has not acknowledged."""
     with reaching_redis(store.settings):
         entries = await store.redis.xrange(store.key(partition, "outbox"), count=16)
-    return [(letter_id, _opened(fields)) for letter_id, fields in entries]
+    return [(entry_id, _decode(fields)) for entry_id, fields in entries]
 
 
 async def clear_outbox(store: Store, partition: int, sent: Outbox) -> None:
-    await store.call("XDEL", store.key(partition, "outbox"), *(letter_id for letter_id, _ in sent))
+    await store.call("XDEL", store.key(partition, "outbox"), *(entry_id for entry_id, _ in sent))
 
 
 async def outbox_depth(store: Store, partition: int) -> int:
     return int(await store.call("XLEN", store.key(partition, "outbox")))
 
 
-def _sealed(letter: OutboxEntry) -> Sequence[str | bytes]:
-    return letter.topic, msgspec.msgpack.encode(letter.user_ids), b"\n".join(letter.records)
+def _encode(entry: OutboxEntry) -> Sequence[str | bytes]:
+    return entry.topic, msgspec.msgpack.encode(entry.user_ids), b"\n".join(entry.records)
 
 
-def _opened(fields: dict[bytes, bytes]) -> OutboxEntry:
+def _decode(fields: dict[bytes, bytes]) -> OutboxEntry:
     user_ids = msgspec.msgpack.decode(fields[b"user_ids"], type=list[str])
     return OutboxEntry(fields[b"topic"].decode(), user_ids, fields[b"records"].split(b"\n"))

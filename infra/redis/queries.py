@@ -22,7 +22,7 @@ from sojourn.models.core.findings import Pairs
 from sojourn.models.core.trajectories import CHECKIN
 
 
-class Window(NamedTuple):
+class TrajectorySlice(NamedTuple):
     checkins: Rows  # oldest first
     total: int  # in the whole trajectory
 
@@ -37,10 +37,12 @@ class Totals(NamedTuple):
     users: int
     alerts: int
     homes: int
-    outbox: int  # letters that Kafka has yet to acknowledge
+    outbox: int  # entries that Kafka has yet to acknowledge
 
 
-async def trajectory(store: Store, user_id: str, limit: int, before: tuple[int, int] | None = None) -> Window:
+async def trajectory(
+    store: Store, user_id: str, limit: int, before: tuple[int, int] | None = None
+) -> TrajectorySlice:
     """The user's last `limit` check-ins that precede `before`, which is a time and a venue key."""
     user = key_of(user_id)
     partition = await store.partition_of(user)
@@ -55,11 +57,11 @@ async def trajectory(store: Store, user_id: str, limit: int, before: tuple[int, 
     rows = np.frombuffer(bytearray().join([*pages, recent]), CHECKIN)
     end = len(rows) if before is None else bisect_left(rows, before, key=lambda row: row.item()[:2])
     total = len(recent) // ROW + sum(PAGE_NAME.unpack(name)[2] for name in names)
-    return Window(rows[max(end - limit, 0) : end], total)
+    return TrajectorySlice(rows[max(end - limit, 0) : end], total)
 
 
 async def open_gaps(store: Store, user_id: str, checkins: Rows) -> OpenGaps:
-    """The open gaps within a window of the user's trajectory."""
+    """The open gaps within a slice of the user's trajectory."""
     user = key_of(user_id)
     pairs = Pairs(np.full(len(checkins[1:]), user, np.uint64), checkins[:-1], checkins[1:])
     return await open_among(store, await store.partition_of(user), pairs)
@@ -76,14 +78,14 @@ async def home(store: Store, user_id: str) -> bytes | None:
 async def user_ids(store: Store, users: Keys) -> list[str | None]:
     """None for a user who is unknown or forgotten."""
 
-    places = partition_of(users, len(await store.partitions()))
+    user_partitions = partition_of(users, len(await store.partitions()))
 
     async def read(partition: int) -> dict[int, bytes | None]:
-        own = users[places == partition].tolist()
+        own = users[user_partitions == partition].tolist()
         fields = (user.to_bytes(8, "little") for user in own)
         return dict(zip(own, await store.call("HMGET", store.key(partition, "users"), *fields), strict=True))
 
-    stored = ChainMap(*await asyncio.gather(*map(read, {*places.tolist()})))
+    stored = ChainMap(*await asyncio.gather(*map(read, {*user_partitions.tolist()})))
     return [name.decode() if name else None for name in map(stored.get, users.tolist())]
 
 
@@ -128,13 +130,13 @@ async def alerts_per_hour(store: Store) -> dict[int, int]:
 async def latest_alerts(store: Store, limit: int, user_id: str | None = None) -> list[bytes]:
     """The open alerts that closed last, of all users or of one: gap records as JSON, newest first."""
     alerts = await newest_alerts(store, limit, None if user_id is None else key_of(user_id))
-    places = partition_of(alerts["user"], len(await store.partitions()))
+    user_partitions = partition_of(alerts["user"], len(await store.partitions()))
 
     async def share(partition: int) -> OpenGaps:
-        pairs = await pairs_closed_by(store, partition, alerts[places == partition])
+        pairs = await pairs_closed_by(store, partition, alerts[user_partitions == partition])
         return await open_among(store, partition, pairs)
 
-    partitions = sorted({*places.tolist()})
+    partitions = sorted({*user_partitions.tolist()})
     shares = await asyncio.gather(*map(share, partitions))
     if not shares:
         return []

@@ -18,32 +18,32 @@ _PART_BYTES = 1 << 21  # small enough that commits get their turn in between
 _UPLOAD_SECONDS = 600  # after which the files of a refit that died are gone
 
 
-class Recipe(msgspec.Struct, frozen=True):
+class Fingerprint(msgspec.Struct, frozen=True):
     layout: str  # of the arrays: a snapshot with another one cannot be opened
     weights: str  # that its training started from: a snapshot with others serves until the next refit
 
 
-class File(msgspec.Struct, frozen=True):
+class SnapshotFile(msgspec.Struct, frozen=True):
     parts: int
     digest: str  # of the parts as they are stored
 
 
-class Damaged(Exception):
+class DamagedSnapshot(Exception):
     """A file of the current snapshot is missing, or is not what was uploaded."""
 
 
-class SnapshotInfo(msgspec.Struct, frozen=True, kw_only=True):
+class SnapshotInfo(msgspec.Struct, frozen=True, kw_only=True, rename={"fingerprint": "recipe"}):
     format: int = FORMAT
     name: str
     method: MethodName
-    recipe: Recipe
+    fingerprint: Fingerprint
     lease: str  # of the refit that made it, which names its files
     published: float  # seconds since 1970
     seconds: float  # that the refit took
     venues: int
     scattered_ids: int = 0  # venue ids that lie in several places
     progress: list[Progress]  # of each partition, when the refit read it
-    files: dict[str, File] = {}  # none once the snapshot is discarded
+    files: dict[str, SnapshotFile] = {}  # none once the snapshot is discarded
 
 
 def lease_on_refit(store: Store, seconds: float) -> Any:
@@ -58,7 +58,7 @@ async def snapshot_info(store: Store) -> SnapshotInfo | None:
     return msgspec.json.decode(stored, type=SnapshotInfo)
 
 
-async def upload(store: Store, lease: str, files: Mapping[str, bytes]) -> dict[str, File]:
+async def upload(store: Store, lease: str, files: Mapping[str, bytes]) -> dict[str, SnapshotFile]:
     uploaded = {}
     for name, data in files.items():
         starts, digest = range(0, len(data), _PART_BYTES), xxh3_128()
@@ -66,7 +66,7 @@ async def upload(store: Store, lease: str, files: Mapping[str, bytes]) -> dict[s
             part = bytes(cramjam.zstd.compress(data[start : start + _PART_BYTES], level=1))
             digest.update(part)
             await store.run("upload", SHARED, index, part, _UPLOAD_SECONDS, keys=[_file(store, lease, name)])
-        uploaded[name] = File(len(starts), digest.hexdigest())
+        uploaded[name] = SnapshotFile(len(starts), digest.hexdigest())
     return uploaded
 
 
@@ -91,7 +91,7 @@ async def publish(store: Store, info: SnapshotInfo) -> None:
 
 
 async def download(store: Store, info: SnapshotInfo, name: str) -> bytes:
-    """Also raises `Damaged` if a later snapshot has replaced this one meanwhile."""
+    """Also raises `DamagedSnapshot` if a later snapshot has replaced this one meanwhile."""
     key, file = _file(store, info.lease, name), info.files[name]
     parts = [await store.call("LINDEX", key, index) or b"" for index in range(file.parts)]
     return await asyncio.to_thread(_unpack, parts, file.digest)
@@ -108,7 +108,7 @@ def _unpack(parts: list[bytes], expected: str) -> bytes:
     for part in parts:
         digest.update(part)
     if digest.hexdigest() != expected:
-        raise Damaged
+        raise DamagedSnapshot
     return b"".join([bytes(cramjam.zstd.decompress(part)) for part in parts])
 
 

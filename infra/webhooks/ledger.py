@@ -1,4 +1,4 @@
-"""Which of each user's gaps the receiver has been told of. It outlives restarts and rebalances."""
+"""Which of each user's gaps the receiver has been sent. It outlives restarts and rebalances."""
 
 from enum import Enum, auto
 
@@ -10,25 +10,25 @@ _KEEP_SECONDS = 7 * 24 * 3600
 _CLOSED = float("-inf")
 
 
-class Standing(Enum):
+class DeliveryState(Enum):
     UNSENT = auto()
     SENT = auto()
     CLOSED = auto()  # retracted or refused: nothing more is sent, and it starts no cool-down
 
 
 class Ledger:
-    """One user's latest gaps, as a sorted set. A standing alert's score is the time that its gap closed."""
+    """One user's latest gaps, as a sorted set. A sent alert's score is the time that its gap closed."""
 
     def __init__(self, store: Store, partition: int, user: int) -> None:
         self._store = store
         self._key = store.user_key(partition, "webhook", user)
         self._erased_key = store.user_key(partition, "erased", user)
 
-    async def standing(self, gap_id: str) -> Standing:
+    async def state_of(self, gap_id: str) -> DeliveryState:
         score = await self._store.call("ZSCORE", self._key, gap_id)
         if score is None:
-            return Standing.UNSENT
-        return Standing.CLOSED if float(score) == _CLOSED else Standing.SENT
+            return DeliveryState.UNSENT
+        return DeliveryState.CLOSED if float(score) == _CLOSED else DeliveryState.SENT
 
     async def sent_near(self, time: float, seconds: float) -> bool:
         """Looks both ways, since a late check-in makes a gap that is older than the last alert."""

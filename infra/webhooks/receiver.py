@@ -26,7 +26,7 @@ _LONGEST_RETRY_AFTER_SECONDS = 3600.0
 _FAILURES_TO_REPORT = 3  # in a row; fewer are the ordinary noise of a network
 
 
-class Refused(Exception):
+class MessageRejected(Exception):
     """The receiver asks, with status 422, that this message be set aside."""
 
 
@@ -38,15 +38,15 @@ class Receiver:
         self._url = settings.webhook_url
         self._signer = Webhook(settings.webhook_secret)
         self._on_failure = on_failure
-        self._quiet_until = 0.0
+        self._paused_until = 0.0
         self._refusals = 0  # since a message was last taken
         self._stuck: dict[str, str] = {}  # why, by the id of each message that keeps failing
 
     def problem(self) -> str | None:
         """What holds messages up, if anything does."""
-        if self._quiet_until == math.inf:
+        if self._paused_until == math.inf:
             return "the receiver answered 410 Gone, so nothing is sent until the worker restarts"
-        if self._quiet_until - time.monotonic() > _LONGEST_PAUSE_SECONDS:
+        if self._paused_until - time.monotonic() > _LONGEST_PAUSE_SECONDS:
             return "the receiver asked for a long pause with Retry-After"
         if self._refusals >= _FAILURES_TO_REPORT:
             return "the receiver refuses every message (status 422)"
@@ -57,7 +57,7 @@ class Receiver:
         pause, failures = _FIRST_PAUSE_SECONDS, 0
         try:
             while True:
-                await self._keep_quiet()
+                await self._wait_out_pause()
                 if await withdrawn():
                     return False
                 if not (failure := await self._attempt(message_id, body)):
@@ -71,9 +71,9 @@ class Receiver:
         finally:
             self._stuck.pop(message_id, None)
 
-    async def _keep_quiet(self) -> None:
+    async def _wait_out_pause(self) -> None:
         """A `Retry-After` or a 410 holds back every message, not only the one that met it."""
-        while (remaining := self._quiet_until - time.monotonic()) > 0:
+        while (remaining := self._paused_until - time.monotonic()) > 0:
             await asyncio.sleep(remaining)
 
     async def _attempt(self, message_id: str, body: bytes) -> str | None:
@@ -101,9 +101,9 @@ class Receiver:
         if status == HTTPStatus.UNPROCESSABLE_ENTITY:
             self._refusals += 1
             self._on_failure()
-            raise Refused(f"the webhook refused it with status {status}")
+            raise MessageRejected(f"the webhook refused it with status {status}")
         asked = math.inf if status == HTTPStatus.GONE else seconds_to_wait(retry_after, now.timestamp())
-        self._quiet_until = max(self._quiet_until, time.monotonic() + asked)
+        self._paused_until = max(self._paused_until, time.monotonic() + asked)
         return f"status {status}"
 
 

@@ -40,7 +40,7 @@ class Health:
             log.warning("%s: %s; waiting", part, fault)
         self._faults[part] = str(fault)
 
-    async def insist(self, part: str, call: Callable[..., Awaitable[None]], *arguments: Any) -> None:
+    async def retry(self, part: str, call: Callable[..., Awaitable[None]], *arguments: Any) -> None:
         """Repeat the call through an outage, however long."""
         while True:
             try:

@@ -18,7 +18,7 @@ LATENCY = Histogram(
 )
 INTAKE_LAG = Gauge("sojourn_intake_lag_records", "Raw records that wait for this worker's intake")
 AGENT_LAG = Gauge("sojourn_agent_lag_batches", "Batches that wait in this worker's partitions")
-OUTBOX = Gauge("sojourn_outbox_depth", "Letters that wait in the outboxes of this worker's partitions")
+OUTBOX = Gauge("sojourn_outbox_depth", "Entries that wait in the outboxes of this worker's partitions")
 PARTITIONS = Gauge("sojourn_partitions", "Partitions that this worker owns")
 CACHE = Gauge("sojourn_cache_bytes", "Memory in cached trajectories")
 HEALTHY = Gauge("sojourn_healthy", "1 when /healthz passes")

@@ -55,7 +55,7 @@ async def read_status(settings: ServiceSettings) -> Status:
             return await reader.held(topic, numbers(topic))
 
         # Upstream first, so that no lag anywhere means that all is done.
-        inputs = [reader.place(topic, number) for topic in INPUTS for number in numbers(topic)]
+        inputs = [reader.topic_partition(topic, number) for topic in INPUTS for number in numbers(topic)]
         intake = await plan_resumption(store, admin, reader, inputs)
         losses = {loss.name: loss for loss in (*await read_losses(store), *intake.losses)}.values()
         agent_lag = await _agent_lag(store, await held(Topic.BY_USER))

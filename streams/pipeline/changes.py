@@ -59,7 +59,7 @@ def slices(users: Keys, partitions: int) -> list[slice]:
     return [slice(*pair) for pair in pairwise(bounds.tolist())]
 
 
-def divide(
+def changes_by_partition(
     step: Step,
     edits: list[list[Edit]],
     venue_ids: dict[int, str],
@@ -74,14 +74,14 @@ def divide(
     of_users, of_visits, of_split = (
         slices(users, partitions) for users in (merged.users, visitors, step.split.user)
     )
-    gap_places, friend_places = (
+    gap_partitions, friend_partitions = (
         partition_of(rows["user"], partitions) for rows in (outputs.stored, friendships)
     )
 
     def share(partition: int) -> Change:
-        mine = np.flatnonzero(gap_places == partition)
+        mine = np.flatnonzero(gap_partitions == partition)
         user_ids, gaps, predictions = (_pick(column, mine.tolist()) for column in outputs[1:])
-        letters = [
+        outbox_entries = [
             OutboxEntry(Topic.GAPS, user_ids, gaps),
             OutboxEntry(Topic.PREDICTIONS, user_ids, predictions),
         ]
@@ -92,8 +92,8 @@ def divide(
             split=split[of_split[partition]],
             gaps=outputs.stored.take(mine),
             model=step.findings.models[0] if gaps else "",
-            friendships=friendships.compress(friend_places == partition),
-            letters=letters if gaps else [],
+            friendships=friendships.compress(friend_partitions == partition),
+            outbox_entries=outbox_entries if gaps else [],
         )
 
     return share

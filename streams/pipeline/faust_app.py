@@ -105,7 +105,7 @@ def _build(agent: Agent, services: ServiceSettings, settings: WorkerSettings) ->
                 records = []
 
     async def assign(_app: Any, assigned: Any, **_: Any) -> None:
-        partitions = frozenset(place.partition for place in assigned)
+        partitions = frozenset(tp.partition for tp in assigned)
         log.info("partitions: %s", ", ".join(map(str, sorted(partitions))) or "none, standing by")
         agent.assign(partitions)
 

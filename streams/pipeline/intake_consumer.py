@@ -27,7 +27,7 @@ _CONSUMER_OPTIONS = {
 }
 
 
-class Inputs(ConsumerRebalanceListener):  # type: ignore[misc]
+class IntakeConsumer(ConsumerRebalanceListener):  # type: ignore[misc]
     def __init__(self, consumer: Any, admin: Any, reader: Reader, store: Store) -> None:
         self._consumer, self._admin, self._reader, self._store = consumer, admin, reader, store
         self.marks = MarkTracker()  # of what the intake has read, and of what it has forwarded
@@ -47,38 +47,38 @@ class Inputs(ConsumerRebalanceListener):  # type: ignore[misc]
     async def resume(self) -> None:
         """Go to where the checkpoints say. Whatever was fetched since then comes again."""
         await self._find_topics()
-        if (places := self._assigned) is None:
+        if (tps := self._assigned) is None:
             await self.fetch((), timeout_ms=10, most=1)  # which waits for the group, and raises its errors
             return
-        plan = await plan_resumption(self._store, self._admin, self._reader, places, self._broken)
+        plan = await plan_resumption(self._store, self._admin, self._reader, tps, self._broken)
         await record_losses(self._store, plan.losses)
         if plan.forwarded_lost:
             await start_generation(self._store)
-            self._broken = [mark for mark in self._broken if mark.place in places]
-        elif places is self._assigned:
-            for place, offsets in plan.unread.items():
-                self._consumer.seek(place, offsets.start)
+            self._broken = [mark for mark in self._broken if mark.tp in tps]
+        elif tps is self._assigned:
+            for tp, offsets in plan.unread.items():
+                self._consumer.seek(tp, offsets.start)
             self.marks, self.unread, self._generation = MarkTracker(plan.marks), plan.unread, plan.generation
             self.resumed, self._broken, self._out_of_range = True, (), False
 
     async def fetch(
-        self, places: Collection[TopicPartition], timeout_ms: int, most: int
+        self, tps: Collection[TopicPartition], timeout_ms: int, most: int
     ) -> dict[TopicPartition, list[Any]]:
         with reaching_kafka(self._store.settings):
             try:
                 fetched: dict[TopicPartition, list[Any]] = await self._consumer.getmany(
-                    *places, timeout_ms=timeout_ms, max_records=most
+                    *tps, timeout_ms=timeout_ms, max_records=most
                 )
             except (NoOffsetForPartitionError, OffsetOutOfRangeError):
                 self._out_of_range = True
                 return {}
         if not self.resumed:
             return {}
-        for place, records in fetched.items():
-            self.marks.add(Mark.of(place, records[-1].offset, records[-1].value))
-        for place, was in self.unread.items():
-            end = max(self._consumer.last_stable_offset(place) or 0, was.stop)
-            self.unread[place] = range(await self._consumer.position(place), end)
+        for tp, records in fetched.items():
+            self.marks.add(Mark.of(tp, records[-1].offset, records[-1].value))
+        for tp, was in self.unread.items():
+            end = max(self._consumer.last_stable_offset(tp) or 0, was.stop)
+            self.unread[tp] = range(await self._consumer.position(tp), end)
         return fetched
 
     async def checkpoint(self, held_back: Mapping[TopicPartition, int]) -> None:
@@ -87,8 +87,8 @@ class Inputs(ConsumerRebalanceListener):  # type: ignore[misc]
         if not self.resumed:
             return
         held = await self._reader.held_in({*self.unread, *self.marks.latest})
-        offsets = {place: held_back.get(place, unread.start) for place, unread in self.unread.items()}
-        metrics.INTAKE_LAG.set(sum(max(held[place].stop - at, 0) for place, at in offsets.items()))
+        offsets = {tp: held_back.get(tp, unread.start) for tp, unread in self.unread.items()}
+        metrics.INTAKE_LAG.set(sum(max(held[tp].stop - at, 0) for tp, at in offsets.items()))
         self._broken = await self.marks.check(self._reader, held)
         if offsets and not self._broken:
             # A save that fails, in a rebalance or an outage, only means that some records come again.
@@ -102,10 +102,10 @@ class Inputs(ConsumerRebalanceListener):  # type: ignore[misc]
         if await read_generation(self._store) > self._generation:
             self.resumed = False
             return
-        checkpoints = {place: Checkpoint(offset, self._generation, []) for place, offset in offsets.items()}
-        for place, mark in self.marks.latest.items():
+        checkpoints = {tp: Checkpoint(offset, self._generation, []) for tp, offset in offsets.items()}
+        for tp, mark in self.marks.latest.items():
             # The marks of forwarded records go with one partition, whose next owner checks them.
-            checkpoints.get(place, checkpoints[min(offsets)]).marks.append(mark)
+            checkpoints.get(tp, checkpoints[min(offsets)]).marks.append(mark)
         await write_checkpoints(self._store, checkpoints)
         await self._consumer.commit(offsets)
 
@@ -114,7 +114,7 @@ class Inputs(ConsumerRebalanceListener):  # type: ignore[misc]
 
 
 @asynccontextmanager
-async def open_inputs(store: Store, session_seconds: float) -> AsyncIterator[Inputs]:
+async def open_intake_consumer(store: Store, session_seconds: float) -> AsyncIterator[IntakeConsumer]:
     services, session_ms = store.settings, round(1000 * session_seconds)
     options = _CONSUMER_OPTIONS | {
         "session_timeout_ms": session_ms,
@@ -125,6 +125,6 @@ async def open_inputs(store: Store, session_seconds: float) -> AsyncIterator[Inp
         open_reader(services) as reader,
         open_consumer(services, group_id=intake_group(services.prefix), **options) as consumer,
     ):
-        inputs = Inputs(consumer, admin, reader, store)
-        consumer.subscribe([services.topic(topic) for topic in INPUTS], listener=inputs)
-        yield inputs
+        intake_consumer = IntakeConsumer(consumer, admin, reader, store)
+        consumer.subscribe([services.topic(topic) for topic in INPUTS], listener=intake_consumer)
+        yield intake_consumer

@@ -1,6 +1,6 @@
-"""Last stop: run the engine on a batch, commit the result to Redis, and publish its outputs.
+"""Stage 3: run the engine on a batch, commit the result to Redis, and publish its outputs.
 
-1. Load what is known of the batch's users.
+1. Load the stored check-ins of the batch's users.
 2. Step the engine, once for all the partitions.
 3. Commit each partition in one script: state, offset and outputs together, or nothing.
 4. Send the outputs to Kafka.
@@ -16,7 +16,7 @@ from sojourn.infra.core.ids import Naming
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.kafka.batches import Arrivals
 from sojourn.infra.kafka.clients import Producer
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.marks import Mark
 from sojourn.infra.redis import partitions
 from sojourn.infra.redis.connection import Store
@@ -29,11 +29,17 @@ from sojourn.models.core.keys import ABSENT, find_all
 from sojourn.models.core.trajectories import DAY, collect
 from sojourn.streams import engine
 from sojourn.streams.monitoring import metrics
-from sojourn.streams.pipeline.changes import divide, outputs_of, retractions_of, slices, venues_named_in
+from sojourn.streams.pipeline.changes import (
+    changes_by_partition,
+    outputs_of,
+    retractions_of,
+    slices,
+    venues_named_in,
+)
 from sojourn.streams.state.cache import Cache
-from sojourn.streams.state.snapshot_store import Published
-from sojourn.streams.state.trajectory_state import edit_trajectories, load_known
-from sojourn.streams.waiting import together
+from sojourn.streams.state.snapshot_store import LoadedSnapshot
+from sojourn.streams.state.trajectory_state import edit_trajectories, load_stored
+from sojourn.streams.waiting import gather_all
 
 
 class Processor:
@@ -41,8 +47,8 @@ class Processor:
         self, store: Store, producer: Producer, engine: EngineSettings, worker: WorkerSettings
     ) -> None:
         self.store = store
-        self.published = Published.first(engine.method)
-        self.forgotten = Forgotten()
+        self.loaded = LoadedSnapshot.first(engine.method)
+        self.forgotten = ForgottenUsers()
         self.progress: dict[int, Progress] = {}  # of each partition that we work on, as we last saw it
         self.cache = Cache(worker.cache_mb << 20)
         self.producer = producer
@@ -58,32 +64,32 @@ class Processor:
         judge: bool = True,
     ) -> bool:
         """Bring these partitions to these offsets. False if Redis refused any of them."""
-        count, published = len(await self.store.partitions()), self.published
-        arrivals = self._admit(arrivals)
+        count, loaded = len(await self.store.partitions()), self.loaded
+        arrivals = self._drop_erased(arrivals)
         batch = collect(arrivals.users, arrivals.checkins)
-        known = await load_known(self.store, self.cache, batch)
-        step = engine.step(known.trajectories, batch, published.snapshot, self._settings, judge=judge)
+        stored = await load_stored(self.store, self.cache, batch)
+        step = engine.step(stored.trajectories, batch, loaded.snapshot, self._settings, judge=judge)
 
         retracted = await self._emitted_among(step.split, count)
         user_ids = dict(zip(arrivals.users.tolist(), arrivals.user_ids, strict=True))
         venue_ids = dict(zip(arrivals.checkins["venue"].tolist(), arrivals.venue_ids, strict=True))
         users, venues = (
             naming(empty_id_table(), user_ids),
-            await self._name_venues(step, published, venue_ids, count),
+            await self._name_venues(step, loaded, venue_ids, count),
         )
-        edits, recents = edit_trajectories(known, step, user_ids)
-        share_of = divide(
+        edits, recents = edit_trajectories(stored, step, user_ids)
+        change_of = changes_by_partition(
             step, edits, venue_ids, outputs_of(step.findings, users, venues), arrivals.friendships, count
         )
         of_users = slices(batch.users, count)
 
-        async def settle(partition: int, offset: int) -> bool:
-            change, seen = share_of(partition), self.progress[partition]
+        async def commit_partition(partition: int, offset: int) -> bool:
+            change, seen = change_of(partition), self.progress[partition]
             if partition in marks:
                 change = change._replace(mark=marks[partition].encode())
             if partition in retracted:
                 retractions = retractions_of(retracted[partition], users, venues)
-                change = change._replace(letters=[retractions, *change.letters])
+                change = change._replace(outbox_entries=[retractions, *change.outbox_entries])
             outbox = await partitions.commit(self.store, partition, seen, offset, change)
             if outbox is None:
                 metrics.REFUSED.inc()
@@ -94,7 +100,7 @@ class Processor:
             await self.publish(partition, outbox)
             return True
 
-        accepted = all(await together(settle(*each) for each in offsets.items()))
+        accepted = all(await gather_all(commit_partition(*each) for each in offsets.items()))
         if accepted and len(arrivals.users):
             metrics.CHECKINS.labels("stored").inc(len(step.added))
             metrics.CHECKINS.labels("repeat").inc(len(arrivals.users) - len(step.added))
@@ -104,8 +110,8 @@ class Processor:
     async def publish(self, partition: int, outbox: Outbox) -> None:
         if not outbox:
             return
-        await together(
-            self._send(topic, partition, outbox) for topic in {letter.topic for _, letter in outbox}
+        await gather_all(
+            self._send(topic, partition, outbox) for topic in {entry.topic for _, entry in outbox}
         )
         await partitions.clear_outbox(self.store, partition, outbox)
 
@@ -114,41 +120,41 @@ class Processor:
         return None if self._retention_days is None else int(time.time() - self._retention_days * DAY)
 
     async def _send(self, topic: str, partition: int, outbox: Outbox) -> None:
-        letters = [letter for _, letter in outbox if letter.topic == topic]
-        keys = [user_id.encode() for letter in letters for user_id in letter.user_ids]
-        values = [record or None for letter in letters for record in letter.records]
+        outbox_entries = [entry for _, entry in outbox if entry.topic == topic]
+        keys = [user_id.encode() for entry in outbox_entries for user_id in entry.user_ids]
+        values = [record or None for entry in outbox_entries for record in entry.records]
         await self.producer.send(topic, partition, keys, values)
         metrics.PUBLISHED.labels(topic).inc(len(values))
 
-    def _admit(self, arrivals: Arrivals) -> Arrivals:
+    def _drop_erased(self, arrivals: Arrivals) -> Arrivals:
         """Leave out what was forgotten or has expired, so that no repeat or rebuild brings it back."""
         times, friendships = arrivals.checkins["time"], arrivals.friendships
-        barred = self.forgotten.covers(arrivals.users, times)
+        erased = self.forgotten.covers(arrivals.users, times)
         if (expired := self.expired_through()) is not None:
-            barred |= times <= expired
+            erased |= times <= expired
         # A friendship has no time, so a new one cannot be told from a repeat.
         ended = self.forgotten.includes(friendships["user"]) | self.forgotten.includes(friendships["friend"])
-        metrics.CHECKINS.labels("erased").inc(int(barred.sum()))
-        return arrivals.keep(~barred, ~ended) if barred.any() or ended.any() else arrivals
+        metrics.CHECKINS.labels("erased").inc(int(erased.sum()))
+        return arrivals.keep(~erased, ~ended) if erased.any() or ended.any() else arrivals
 
     async def _emitted_among(self, split: Pairs, count: int) -> dict[int, OpenGaps]:
         parts = {at: part for at, part in enumerate(slices(split.user, count)) if part.stop > part.start}
         shares = [
             Pairs(split.user[part], split.opening[part], split.closing[part]) for part in parts.values()
         ]
-        found = await together(open_among(self.store, *each) for each in zip(parts, shares, strict=True))
+        found = await gather_all(open_among(self.store, *each) for each in zip(parts, shares, strict=True))
         return {partition: gaps for partition, gaps in zip(parts, found, strict=True) if gaps.models}
 
     async def _name_venues(
-        self, step: engine.Step, published: Published, arrived: dict[int, str], count: int
+        self, step: engine.Step, loaded: LoadedSnapshot, arrived: dict[int, str], count: int
     ) -> Naming:
         """A venue that is in neither the snapshot nor the batch is one of the user's own, so Redis has it."""
         users, venues = venues_named_in(step)
-        unknown = find_all(published.venues.table, venues) == ABSENT
+        unknown = find_all(loaded.venues.table, venues) == ABSENT
         wanted: dict[int, set[int]] = {}
         for partition, venue in zip(
             partition_of(users[unknown], count).tolist(), venues[unknown].tolist(), strict=True
         ):
             if venue not in arrived:
                 wanted.setdefault(partition, set()).add(venue)
-        return naming(published.venues, arrived | await read_venue_ids(self.store, wanted))
+        return naming(loaded.venues, arrived | await read_venue_ids(self.store, wanted))

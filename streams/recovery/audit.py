@@ -1,6 +1,6 @@
 """Makes Redis account for every gap that was published, also after it has lost writes.
 
-A rebuild does not judge the lost stretch again, so the gaps of the first pass are unknown to Redis, and
+A rebuild does not score the lost records again, so the gaps of the first pass are unknown to Redis, and
 would never be retracted. Whoever takes up a partition therefore reads the gaps topic from where it was
 last accounted for, and stores or retracts those gaps.
 """
@@ -28,11 +28,11 @@ from sojourn.infra.redis.partitions import GAP, Change, OutboxEntry
 from sojourn.models.core.arrays import Rows
 from sojourn.models.core.trajectories import CHECKIN, Trajectories, collect
 from sojourn.streams.pipeline.processor import Processor
-from sojourn.streams.state.trajectory_state import load_known
-from sojourn.streams.waiting import together
+from sojourn.streams.state.trajectory_state import load_stored
+from sojourn.streams.waiting import gather_all
 
 _RECORDS_AT_ONCE = 5000  # so that check-ins get their turn in between
-_MARK_SECONDS = 1
+_SAVE_SECONDS = 1
 
 
 class _End(msgspec.Struct):
@@ -55,7 +55,7 @@ class _Gap(msgspec.Struct, rename={"opening": "from", "closing": "to"}):
     model: str
 
 
-class _Told(NamedTuple):
+class _OpenGap(NamedTuple):
     gap: _Gap
     record: bytes
 
@@ -66,11 +66,11 @@ class Audit:
         self._store = processor.store
         self._reader = reader
         self._rebuilt_at: dict[int, int] = {}  # the offset at which a partition has all that it ever had
-        self._marks: dict[int, int] = {}  # our last mark in each partition that needs no audit
-        self._marked = 0.0
+        self._audited: dict[int, int] = {}  # the offset last saved, where no audit is needed
+        self._audited_at = 0.0
 
-    def doubt(self, partition: int) -> None:
-        self._marks.pop(partition, None)
+    def invalidate(self, partition: int) -> None:
+        self._audited.pop(partition, None)
         self._rebuilt_at.pop(partition, None)
 
     async def run(self, ends: dict[int, int]) -> None:
@@ -78,38 +78,42 @@ class Audit:
         due = [
             partition
             for partition, end in ends.items()
-            if partition not in self._marks
+            if partition not in self._audited
             and self._processor.progress[partition].offset >= self._rebuilt_at.setdefault(partition, end)
         ]
-        if time.monotonic() >= self._marked + _MARK_SECONDS:
-            due += ends.keys() & self._marks.keys()
-            self._marked = time.monotonic()
+        if time.monotonic() >= self._audited_at + _SAVE_SECONDS:
+            due += ends.keys() & self._audited.keys()
+            self._audited_at = time.monotonic()
         if not due:
             return
         count = await self._processor.producer.count_partitions(Topic.GAPS)
-        marks = await together(stored_gaps.audited_offset(self._store, partition) for partition in due)
+        saved = await gather_all(stored_gaps.audited_offset(self._store, partition) for partition in due)
         held = await self._reader.held(Topic.GAPS, {partition % count for partition in due})
         moved: dict[int, int] = {}
-        for partition, mark in zip(due, marks, strict=True):
-            place = partition % count
-            reached = end = held[place].stop
-            if mark > end:
-                await record_losses(self._store, [Loss.of(self._reader.place(Topic.GAPS, place), mark)])
-            if self._marks.pop(partition, None) != mark:
-                reached = await self._read(partition, place, range(max(mark, held[place].start), end))
+        for partition, audited in zip(due, saved, strict=True):
+            gaps_partition = partition % count
+            reached = end = held[gaps_partition].stop
+            if audited > end:
+                await record_losses(
+                    self._store, [Loss.of(self._reader.topic_partition(Topic.GAPS, gaps_partition), audited)]
+                )
+            if self._audited.pop(partition, None) != audited:
+                reached = await self._read(
+                    partition, gaps_partition, range(max(audited, held[gaps_partition].start), end)
+                )
             if reached == end:
-                self._marks[partition] = end
-            if reached != mark:
+                self._audited[partition] = end
+            if reached != audited:
                 moved[partition] = reached
-        await together(
+        await gather_all(
             stored_gaps.set_audited_offset(self._store, at, self._processor.progress[at].offset, reached)
             for at, reached in moved.items()
         )
 
-    async def _read(self, partition: int, place: int, unread: range) -> int:
+    async def _read(self, partition: int, gaps_partition: int, unread: range) -> int:
         """Reconcile the first of these records. Returns the offset that is accounted for afterwards."""
         stretch = range(unread.start, min(unread.start + _RECORDS_AT_ONCE, unread.stop))
-        async with aclosing(self._reader.read(Topic.GAPS, {place: stretch})) as fetches:
+        async with aclosing(self._reader.read(Topic.GAPS, {gaps_partition: stretch})) as fetches:
             async for records in fetches:
                 if not await self._reconcile(partition, records):
                     return stretch.start
@@ -117,19 +121,19 @@ class Audit:
 
     async def _reconcile(self, partition: int, records: Sequence[Record]) -> bool:
         """False if Redis refused a commit."""
-        told = _open_gaps(records)
-        rows = _rows(told)
+        gaps = _open_gaps(records)
+        rows = _rows(gaps)
         mine = partition_of(rows["user"], len(await self._store.partitions())) == partition
-        told, rows = list(compress(told, mine)), rows.compress(mine)
-        if not told:
+        gaps, rows = list(compress(gaps, mine)), rows.compress(mine)
+        if not gaps:
             return True
         closings = np.zeros(len(rows), CHECKIN)
         closings["time"], closings["venue"] = rows["time"], rows["venue"]
         closed = collect(np.ascontiguousarray(rows["user"]), closings)
-        known = (await load_known(self._store, self._processor.cache, closed)).trajectories
+        stored = (await load_stored(self._store, self._processor.cache, closed)).trajectories
 
         seen = self._processor.progress[partition]
-        for change in _changes(told, [_previous(known, one.gap) for one in told]):
+        for change in _changes(gaps, [_previous(stored, one.gap) for one in gaps]):
             outbox = await partitions.commit(self._store, partition, seen, seen.offset, change)
             if outbox is None:
                 return False
@@ -137,42 +141,42 @@ class Audit:
         return True
 
 
-def _open_gaps(records: Sequence[Record]) -> list[_Told]:
-    latest: dict[str, _Told] = {}
+def _open_gaps(records: Sequence[Record]) -> list[_OpenGap]:
+    latest: dict[str, _OpenGap] = {}
     for record in records:
         if gap := decode_or_none(record.value, _Gap):
-            latest[gap.id] = _Told(gap, record.value)
-    return [told for told in latest.values() if told.gap.status == "open"]
+            latest[gap.id] = _OpenGap(gap, record.value)
+    return [one for one in latest.values() if one.gap.status == "open"]
 
 
-def _rows(told: Sequence[_Told]) -> Rows:
+def _rows(gaps: Sequence[_OpenGap]) -> Rows:
     return np.array(
         [
             (key_of(gap.user_id), *gap.closing.identity(), gap.alert, gap.probability, gap.expected_seconds)
-            for gap, _ in told
+            for gap, _ in gaps
         ],
         GAP,
     )
 
 
-def _previous(known: Trajectories, gap: _Gap) -> tuple[int, int] | None:
+def _previous(stored: Trajectories, gap: _Gap) -> tuple[int, int] | None:
     """The stored check-in before the one that closes the gap. None if either has been erased."""
-    user = np.searchsorted(known.users, np.uint64(key_of(gap.user_id)))
-    rows = known.checkins[known.starts[user] : known.starts[user + 1]][["time", "venue"]]
+    user = np.searchsorted(stored.users, np.uint64(key_of(gap.user_id)))
+    rows = stored.checkins[stored.starts[user] : stored.starts[user + 1]][["time", "venue"]]
     at = bisect_left(rows, gap.closing.identity(), key=lambda row: row.item())
     return rows[at - 1].item() if 0 < at < len(rows) and rows[at].item() == gap.closing.identity() else None
 
 
-def _changes(told: Sequence[_Told], previous: Sequence[tuple[int, int] | None]) -> Iterator[Change]:
-    standing: dict[str, list[_Told]] = {}
+def _changes(gaps: Sequence[_OpenGap], previous: Sequence[tuple[int, int] | None]) -> Iterator[Change]:
+    still_open: dict[str, list[_OpenGap]] = {}
     retractions = OutboxEntry(Topic.GAPS, [], [])
-    for one, before in zip(told, previous, strict=True):
+    for one, before in zip(gaps, previous, strict=True):
         if before == one.gap.opening.identity():
-            standing.setdefault(one.gap.model, []).append(one)
+            still_open.setdefault(one.gap.model, []).append(one)
         elif before and before > one.gap.opening.identity():
             retractions.user_ids.append(one.gap.user_id)
             retractions.records.append(one.record.replace(b'"status":"open"', b'"status":"retracted"'))
-    for model, gaps in standing.items():
-        yield Change(gaps=_rows(gaps), model=model)
+    for model, of_model in still_open.items():
+        yield Change(gaps=_rows(of_model), model=model)
     if retractions.records:
-        yield Change(letters=[retractions])
+        yield Change(outbox_entries=[retractions])

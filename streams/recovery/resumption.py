@@ -23,13 +23,13 @@ class Resumption(NamedTuple):
 
 
 async def plan_resumption(
-    store: Store, admin: Any, reader: Reader, places: Sequence[TopicPartition], broken: Collection[Mark] = ()
+    store: Store, admin: Any, reader: Reader, tps: Sequence[TopicPartition], broken: Collection[Mark] = ()
 ) -> Resumption:
     """Either of Redis's checkpoint and the group's offset may be missing. The earlier one is safe.
 
     `broken` are marks that a running intake has found broken, which may be later than its checkpoint.
     """
-    generation, checkpoints = await read_generation(store), await read_checkpoints(store, places)
+    generation, checkpoints = await read_generation(store), await read_checkpoints(store, tps)
     with reaching_kafka(store.settings):
         committed = await admin.list_consumer_group_offsets(intake_group(store.settings.prefix))
     by_user = store.settings.topic(Topic.BY_USER)
@@ -39,23 +39,21 @@ async def plan_resumption(
         for mark in checkpoint.marks
         if mark.topic != by_user or checkpoint.generation >= generation
     }
-    held = await reader.held_in({*places, *(mark.place for mark in marks)})
+    held = await reader.held_in({*tps, *(mark.tp for mark in marks)})
     broken = {*broken, *await broken_among(reader, marks, held)}
-    reset = {mark.place: mark.offset + 1 for mark in sorted(broken)}
-    forwarded_lost = any(place.topic == by_user for place in reset)
+    reset = {mark.tp: mark.offset + 1 for mark in sorted(broken)}
+    forwarded_lost = any(tp.topic == by_user for tp in reset)
 
     unread, losses = {}, []
-    for place in places:
-        checkpoint, offsets = checkpoints.get(place), held[place]
-        known = [each.offset for each in (checkpoint, committed.get(place)) if each and each.offset >= 0] or [
-            0
-        ]
+    for tp in tps:
+        checkpoint, offsets = checkpoints.get(tp), held[tp]
+        known = [each.offset for each in (checkpoint, committed.get(tp)) if each and each.offset >= 0] or [0]
         if min(known) > offsets.stop:
-            reset.setdefault(place, min(known))
+            reset.setdefault(tp, min(known))
         elif max(known) < offsets.start:
-            losses.append(Loss.of(place, max(known), expired=offsets.start - max(known)))
-        again = forwarded_lost or place in reset or (checkpoint.generation if checkpoint else 0) < generation
-        unread[place] = offsets if again else range(max(min(known), offsets.start), offsets.stop)
-    losses += [Loss.of(place, offset) for place, offset in reset.items()]
-    holding = sorted(mark for mark in marks if mark.place not in reset)
+            losses.append(Loss.of(tp, max(known), expired=offsets.start - max(known)))
+        again = forwarded_lost or tp in reset or (checkpoint.generation if checkpoint else 0) < generation
+        unread[tp] = offsets if again else range(max(min(known), offsets.start), offsets.stop)
+    losses += [Loss.of(tp, offset) for tp, offset in reset.items()]
+    holding = sorted(mark for mark in marks if mark.tp not in reset)
     return Resumption(unread, generation, holding, losses, forwarded_lost)

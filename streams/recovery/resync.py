@@ -10,9 +10,9 @@ from itertools import compress
 from aiokafka import TopicPartition
 
 from sojourn.infra.errors import SojournError, Unreachable
-from sojourn.infra.kafka.judged import Judged
 from sojourn.infra.kafka.marks import MarkTracker
 from sojourn.infra.kafka.reader import Reader
+from sojourn.infra.kafka.scored_offsets import ScoredOffsets
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.redis import erasure, offsets, partitions
 from sojourn.infra.redis.losses import Loss, record_losses
@@ -22,19 +22,19 @@ from sojourn.streams.monitoring import metrics
 from sojourn.streams.pipeline.processor import Processor
 from sojourn.streams.recovery.audit import Audit
 from sojourn.streams.state.erasure import apply_erasures
-from sojourn.streams.waiting import together
+from sojourn.streams.waiting import gather_all
 
 log = logging.getLogger(__name__)
 
 
-class Recovery:
+class Resync:
     def __init__(self, processor: Processor, reader: Reader, accept_loss: bool) -> None:
         self._processor = processor
         self._store = processor.store
         self._reader = reader
         self._accept_loss = accept_loss
         self.marks = MarkTracker()  # of the by-user records that were applied
-        self.judged = Judged(self._store.settings)
+        self.scored = ScoredOffsets(self._store.settings)
         self.rewound = asyncio.Event()
         self._audit = Audit(processor, reader)
         self._waiting: dict[int, range] = {}  # the records that each partition had to go at the last check
@@ -54,7 +54,7 @@ class Recovery:
                 break
             needs_resync = True
         for partition, seen in self._processor.progress.items():
-            self.judged.reach(partition, seen.offset)
+            self.scored.reach(partition, seen.offset)
         await self._audit.run({at: offsets.stop for at, offsets in held.items()})
         before, self._waiting = self._waiting, self._measure_lag(held)
         stuck = any(was and was.start >= self._waiting.get(at, was).start for at, was in before.items())
@@ -74,7 +74,7 @@ class Recovery:
         return waiting
 
     async def _measure_outboxes(self, assigned: Collection[int]) -> list[int]:
-        depths = await together(partitions.outbox_depth(self._store, partition) for partition in assigned)
+        depths = await gather_all(partitions.outbox_depth(self._store, partition) for partition in assigned)
         metrics.OUTBOX.set(sum(depths))
         return depths
 
@@ -93,7 +93,7 @@ class Recovery:
         """
         forgotten = self._processor.forgotten
         while True:
-            stored = await together(partitions.progress(self._store, partition) for partition in assigned)
+            stored = await gather_all(partitions.progress(self._store, partition) for partition in assigned)
             await forgotten.refresh(self._reader)
             if not await apply_erasures(self._store, forgotten, assigned):
                 return dict(zip(assigned, stored, strict=True))
@@ -101,15 +101,15 @@ class Recovery:
     async def _adopt(self, stored: dict[int, Progress], count: int) -> None:
         before = self._processor.progress
         if stored.keys() != before.keys():
-            await self.judged.load(stored)
+            await self.scored.load(stored)
         for partition in before.keys() | stored.keys():
             if stored.get(partition) != before.get(partition):
                 mark = await offsets.read_mark(self._store, partition) if partition in stored else None
-                self.marks.restart(self._reader.place(Topic.BY_USER, partition), mark)
+                self.marks.restart(self._reader.topic_partition(Topic.BY_USER, partition), mark)
         for partition, seen in before.items():
             if stored.get(partition) != seen:
                 self._processor.cache.drop(partition, count)
-                self._audit.doubt(partition)
+                self._audit.invalidate(partition)
             if stored.get(partition, seen).offset < seen.offset and partition not in self._rewinding:
                 log.warning("partition %d: Redis has gone back; rebuilding from Kafka", partition)
         self._processor.progress = stored
@@ -119,7 +119,7 @@ class Recovery:
     async def _empty_outboxes(self, assigned: Collection[int]) -> None:
         """They hold the homes of a refit, and whatever a crash or an outage left unsent."""
         depths = await self._measure_outboxes(assigned)
-        await together(map(self._empty_outbox, compress(assigned, depths)))
+        await gather_all(map(self._empty_outbox, compress(assigned, depths)))
 
     async def _empty_outbox(self, partition: int) -> None:
         while outbox := await partitions.read_outbox(self._store, partition):
@@ -127,35 +127,37 @@ class Recovery:
 
     async def _check_logs(self, held: dict[int, range]) -> bool:
         """Whether each offset in Redis is one of the log that Kafka has. If not, it is moved, or we stop."""
-        places = {self._reader.place(Topic.BY_USER, partition): each for partition, each in held.items()}
-        broken = {mark.partition for mark in await self.marks.check(self._reader, places)}
-        for place, kept in places.items():
-            seen = self._processor.progress[place.partition]
-            if kept.start <= seen.offset <= kept.stop and place.partition not in broken:
+        tps = {
+            self._reader.topic_partition(Topic.BY_USER, partition): each for partition, each in held.items()
+        }
+        broken = {mark.partition for mark in await self.marks.check(self._reader, tps)}
+        for tp, kept in tps.items():
+            seen = self._processor.progress[tp.partition]
+            if kept.start <= seen.offset <= kept.stop and tp.partition not in broken:
                 continue
-            self._rewinding.add(place.partition)
-            if (await partitions.progress(self._store, place.partition)) != seen:
+            self._rewinding.add(tp.partition)
+            if (await partitions.progress(self._store, tp.partition)) != seen:
                 continue  # another worker has moved it meanwhile
             if seen.offset < kept.start:
-                await self._pass_over(place, seen, kept)
+                await self._skip_expired(tp, seen, kept)
             else:
-                await self._read_again(place, seen, kept)
+                await self._read_again(tp, seen, kept)
         return not self._rewinding
 
-    async def _read_again(self, place: TopicPartition, seen: Progress, kept: range) -> None:
+    async def _read_again(self, tp: TopicPartition, seen: Progress, kept: range) -> None:
         """Where the two logs part is unknown, and a repeat changes nothing."""
-        await record_losses(self._store, [Loss.of(place, seen.offset)])
+        await record_losses(self._store, [Loss.of(tp, seen.offset)])
         await offsets.start_generation(self._store)
-        await offsets.rewind(self._store, place.partition, seen, kept.start)
-        self.judged.move(place.partition, kept.start)
+        await offsets.rewind(self._store, tp.partition, seen, kept.start)
+        self.scored.move(tp.partition, kept.start)
         self.rewound.set()
 
-    async def _pass_over(self, place: TopicPartition, seen: Progress, kept: range) -> None:
+    async def _skip_expired(self, tp: TopicPartition, seen: Progress, kept: range) -> None:
         if not self._accept_loss:
             raise SojournError(
-                f"Redis needs offset {seen.offset} of {place.topic}, partition {place.partition}, "
+                f"Redis needs offset {seen.offset} of {tp.topic}, partition {tp.partition}, "
                 f"but Kafka holds only {kept.start} to {kept.stop}: "
                 "restore a backup, or pass --accept-loss and feed the history again"
             )
-        await record_losses(self._store, [Loss.of(place, seen.offset, expired=kept.start - seen.offset)])
-        await offsets.rewind(self._store, place.partition, seen, kept.start)
+        await record_losses(self._store, [Loss.of(tp, seen.offset, expired=kept.start - seen.offset)])
+        await offsets.rewind(self._store, tp.partition, seen, kept.start)

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from sojourn.infra.kafka.clients import Producer
-from sojourn.infra.kafka.forgotten import Forgotten, announce
+from sojourn.infra.kafka.forgotten import ForgottenUsers, request_erasure
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import MissingTopic, Topic, ensure_topics, find_topics
 from sojourn.infra.redis import forgotten_copy
@@ -27,10 +27,10 @@ async def create_topics(store: Store, *, warn: bool = False) -> int:
     return (await ensure_topics(settings, Topic, warn=warn))[Topic.BY_USER]
 
 
-class Upkeep:
+class TopicRepair:
     def __init__(self, store: Store, producer: Producer, admin: Any, reader: Reader) -> None:
         self._store, self._producer, self._admin, self._reader = store, producer, admin, reader
-        self._forgotten = Forgotten()
+        self._forgotten = ForgottenUsers()
         self._compared: tuple[int, int, int] | None = None
         self._missing_since: float | None = None
 
@@ -66,12 +66,12 @@ class Upkeep:
         await forgotten.refresh(self._reader)
         await forgotten_copy.add(store, forgotten.listed - copied)
         if lost := copied - forgotten.listed:
-            place = self._reader.place(Topic.FORGOTTEN, 0)
-            await record_losses(store, [Loss.of(place, len(copied))])
+            tp = self._reader.topic_partition(Topic.FORGOTTEN, 0)
+            await record_losses(store, [Loss.of(tp, len(copied))])
             for partition in await store.partitions():
                 await set_forgotten_offset(store, partition, 0)
             for user, through in lost:
-                await announce(self._producer, user, through)
+                await request_erasure(self._producer, user, through)
         self._compared = state
 
     async def _show_losses(self) -> None:

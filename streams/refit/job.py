@@ -16,12 +16,12 @@ from sojourn.infra.redis.export import read_trace, write_homes
 from sojourn.infra.settings import MethodName, ServiceSettings
 from sojourn.models.core.interactions import build_dataset
 from sojourn.streams.homes import estimate_homes
-from sojourn.streams.refit.fingerprint import recipe_of
+from sojourn.streams.refit.fingerprint import fingerprint_of
 from sojourn.streams.snapshot import Snapshot, refit
-from sojourn.streams.state.snapshot_store import Published, files_of, latest
+from sojourn.streams.state.snapshot_store import LoadedSnapshot, load_latest, snapshot_files
 
 
-class Order(msgspec.Struct):
+class RefitRequest(msgspec.Struct):
     """What the worker writes on this process's standard input, where no other user can see it."""
 
     services: ServiceSettings
@@ -37,7 +37,7 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
     homes = estimate_homes(dataset, method)
     snapshot = refit(await _starting_point(store, method), dataset, homes)
 
-    files = await snapshots.upload(store, lease, files_of(snapshot, trace.venues))
+    files = await snapshots.upload(store, lease, snapshot_files(snapshot, trace.venues))
     await snapshots.check_lease(store, lease)
     # Homes go first: once the snapshot is there, no other refit is due for this data.
     changed = await write_homes(
@@ -46,7 +46,7 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
     info = snapshots.SnapshotInfo(
         name=snapshot.name,
         method=method,
-        recipe=recipe_of(method),
+        fingerprint=fingerprint_of(method),
         lease=lease,
         published=time.time(),
         seconds=time.monotonic() - began,
@@ -61,14 +61,14 @@ async def refit_store(store: Store, method: MethodName, lease: str) -> str:
 
 async def _starting_point(store: Store, method: MethodName) -> Snapshot:
     """A snapshot hands its weights on to the next, so new weights need a fresh start."""
-    first = Published.first(method)
-    last = await latest(store, first)
-    return (last if last.info and last.info.recipe == recipe_of(method) else first).snapshot
+    first = LoadedSnapshot.first(method)
+    last = await load_latest(store, first)
+    return (last if last.info and last.info.fingerprint == fingerprint_of(method) else first).snapshot
 
 
-async def _obey(order: Order) -> str:
-    async with open_store(order.services) as store:
-        return await refit_store(store, order.method, order.lease)
+async def _run(request: RefitRequest) -> str:
+    async with open_store(request.services) as store:
+        return await refit_store(store, request.method, request.lease)
 
 
 def _end_with_the_worker() -> None:
@@ -77,10 +77,10 @@ def _end_with_the_worker() -> None:
 
 
 if __name__ == "__main__":
-    given = msgspec.json.decode(sys.stdin.buffer.readline(), type=Order)
+    given = msgspec.json.decode(sys.stdin.buffer.readline(), type=RefitRequest)
     threading.Thread(target=_end_with_the_worker, daemon=True).start()
     try:
-        print(asyncio.run(_obey(given)))
+        print(asyncio.run(_run(given)))
     except SojournError as error:
         print(error)
         sys.exit(1)

@@ -19,11 +19,11 @@ from sojourn.infra.redis.snapshots import lease_on_refit, snapshot_info
 from sojourn.infra.settings import EngineSettings, WorkerSettings
 from sojourn.streams.monitoring import metrics
 from sojourn.streams.pipeline.processor import Processor
-from sojourn.streams.refit.fingerprint import recipe_of
-from sojourn.streams.refit.job import Order
+from sojourn.streams.refit.fingerprint import fingerprint_of
+from sojourn.streams.refit.job import RefitRequest
 from sojourn.streams.refit.warmup import warm_up
-from sojourn.streams.state.snapshot_store import latest
-from sojourn.streams.waiting import poll, together
+from sojourn.streams.state.snapshot_store import load_latest
+from sojourn.streams.waiting import gather_all, poll
 
 log = logging.getLogger(__name__)
 
@@ -38,16 +38,16 @@ async def follow_snapshots(processor: Processor, settings: EngineSettings) -> No
 
 
 async def adopt_snapshot(processor: Processor, settings: EngineSettings) -> None:
-    published = await latest(processor.store, processor.published)
-    if published is not processor.published and (info := published.info):
-        await asyncio.to_thread(warm_up, published, settings)
-        processor.published = published
+    loaded = await load_latest(processor.store, processor.loaded)
+    if loaded is not processor.loaded and (info := loaded.info):
+        await asyncio.to_thread(warm_up, loaded, settings)
+        processor.loaded = loaded
         log.info("serving %s", info.name)
         metrics.REFIT_SECONDS.set(info.seconds)
         metrics.SNAPSHOT_AGE.set_function(lambda: time.time() - info.published)
 
 
-class Refits:
+class RefitScheduler:
     """Every worker offers to refit, and a lease in Redis lets one at a time do it."""
 
     def __init__(self, store: Store, engine: EngineSettings, settings: WorkerSettings) -> None:
@@ -76,17 +76,19 @@ class Refits:
             await asyncio.sleep(self._settings.refit_seconds)
 
     async def _due(self) -> bool:
-        """After the pause, if there is news. At once, if the snapshot should no longer serve."""
+        """After the pause, if there are new check-ins. At once, if the snapshot should no longer serve."""
         info = await snapshot_info(self._store)
         rested = time.time() >= (info.published if info else self._started) + self._settings.refit_seconds
         if info is None:
             return rested and (await totals(self._store)).checkins > 0
         if not info.files:
             return True  # it was discarded
-        now = await together(progress(self._store, partition) for partition in await self._store.partitions())
+        now = await gather_all(
+            progress(self._store, partition) for partition in await self._store.partitions()
+        )
         if [each.epoch for each in now] != [each.epoch for each in info.progress]:
             return True  # it holds check-ins that have been erased
-        if (info.method, info.recipe) != (self._method, recipe_of(self._method)):
+        if (info.method, info.fingerprint) != (self._method, fingerprint_of(self._method)):
             # Only once without a pause, or two releases would take turns for as long as both run.
             return rested or info.published < self._started
         return rested and now != info.progress
@@ -98,7 +100,9 @@ class Refits:
             os.setpriority(os.PRIO_PROCESS, child.pid, min(os.nice(0) + _NICENESS, 19))
         assert child.stdin
         assert child.stdout
-        child.stdin.write(msgspec.json.encode(Order(self._store.settings, self._method, token)) + b"\n")
+        child.stdin.write(
+            msgspec.json.encode(RefitRequest(self._store.settings, self._method, token)) + b"\n"
+        )
         log.info("refit: started as process %d", child.pid)
         ended, deadline = asyncio.create_task(child.wait()), time.monotonic() + _LONGEST_REFIT_SECONDS
         try:

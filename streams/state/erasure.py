@@ -6,14 +6,14 @@ from collections.abc import Collection
 from sojourn.infra.core.ids import key_of
 from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import Producer, open_producer
-from sojourn.infra.kafka.forgotten import Forgotten, announce
+from sojourn.infra.kafka.forgotten import ForgottenUsers, request_erasure
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.redis import forgotten_copy
 from sojourn.infra.redis.connection import Store, open_store
 from sojourn.infra.redis.erasure import erase, forgotten_offset, set_forgotten_offset
 from sojourn.infra.redis.queries import trajectory
 from sojourn.infra.settings import ServiceSettings
-from sojourn.streams.waiting import together
+from sojourn.streams.waiting import gather_all
 
 
 async def connect_and_forget(settings: ServiceSettings, user_id: str) -> int:
@@ -33,7 +33,7 @@ async def forget(store: Store, producer: Producer, user_id: str) -> int:
     """
     user, stored = key_of(user_id), await trajectory(store, user_id, 1)
     through = max([int(time.time()), *stored.checkins["time"].tolist()])  # a phone's clock may run ahead
-    await announce(producer, user, through)
+    await request_erasure(producer, user, through)
     await forgotten_copy.add(store, [(user, through)])
     for partition in await store.partitions():  # any may hold a friendship of theirs
         await erase(store, partition, [(user, through)], forget=True)
@@ -41,12 +41,12 @@ async def forget(store: Store, producer: Producer, user_id: str) -> int:
     return stored.total
 
 
-async def apply_erasures(store: Store, forgotten: Forgotten, partitions: Collection[int]) -> bool:
+async def apply_erasures(store: Store, forgotten: ForgottenUsers, partitions: Collection[int]) -> bool:
     """Erase whoever these partitions may still hold, as after a restore. False if they were up to date."""
     if not (due := forgotten.offset):
         return False
-    obeyed = await together(forgotten_offset(store, partition) for partition in partitions)
-    behind = {at: offset for at, offset in zip(partitions, obeyed, strict=True) if offset < due}
+    applied = await gather_all(forgotten_offset(store, partition) for partition in partitions)
+    behind = {at: offset for at, offset in zip(partitions, applied, strict=True) if offset < due}
     for partition, offset in behind.items():
         await erase(store, partition, forgotten.since(offset), forget=True)
         await set_forgotten_offset(store, partition, due)

@@ -12,10 +12,10 @@ from sojourn.models.core.arrays import Ints, starts_of
 from sojourn.models.core.trajectories import CHECKIN, HISTORY, Trajectories
 from sojourn.streams.engine import Step
 from sojourn.streams.state.cache import Cache
-from sojourn.streams.waiting import together
+from sojourn.streams.waiting import gather_all
 
 
-class Known(NamedTuple):
+class StoredTrajectories(NamedTuple):
     """Users are numbered as in the arrivals."""
 
     trajectories: Trajectories
@@ -23,38 +23,38 @@ class Known(NamedTuple):
     pages: dict[int, list[bytes]]  # for the few users whose arrivals reach further back
 
 
-async def load_known(store: Store, cache: Cache, arrivals: Trajectories) -> Known:
+async def load_stored(store: Store, cache: Cache, arrivals: Trajectories) -> StoredTrajectories:
     users = arrivals.users.tolist()
-    places = partition_of(arrivals.users, len(await store.partitions())).tolist()
-    recent = await _load_recent(store, cache, users, places)
+    user_partitions = partition_of(arrivals.users, len(await store.partitions())).tolist()
+    recent = await _load_recent(store, cache, users, user_partitions)
     trajectories = _join(arrivals, recent)
 
     async def load_pages(user: int) -> tuple[int, list[bytes]]:
         rows = arrivals.checkins[arrivals.starts[user] : arrivals.starts[user + 1]]
-        return user, await pages_around(store, places[user], users[user], rows, recent[user])
+        return user, await pages_around(store, user_partitions[user], users[user], rows, recent[user])
 
-    loaded = await together(map(load_pages, _reaching_back(trajectories, arrivals).tolist()))
+    loaded = await gather_all(map(load_pages, _reaching_back(trajectories, arrivals).tolist()))
     pages = {user: found for user, found in loaded if found}
     if pages:
         whole = [b"".join([*pages.get(user, ()), rows]) for user, rows in enumerate(recent)]
         trajectories = _join(arrivals, whole)
-    return Known(trajectories, recent, pages)
+    return StoredTrajectories(trajectories, recent, pages)
 
 
 def edit_trajectories(
-    known: Known, step: Step, user_ids: dict[int, str]
+    stored: StoredTrajectories, step: Step, user_ids: dict[int, str]
 ) -> tuple[list[list[Edit]], list[bytes]]:
     """For each user, the edits that store their new check-ins, and their recent ones afterwards."""
     merged, added = step.trajectories, step.added
     bounds = np.searchsorted(added, merged.starts)
     appended = np.searchsorted(added, merged.starts[1:] - np.diff(bounds)) == bounds[:-1]
     appended &= np.diff(merged.starts) <= 2 * HISTORY
-    appended[list(known.pages)] = False
+    appended[list(stored.pages)] = False
 
     new_rows, cuts = merged.checkins.take(added).tobytes(), (bounds * ROW).tolist()
     edits, recents = [], []
     for user, (key, recent, simple) in enumerate(
-        zip(merged.users.tolist(), known.recent, appended.tolist(), strict=True)
+        zip(merged.users.tolist(), stored.recent, appended.tolist(), strict=True)
     ):
         edit: list[Edit] = [] if recent else [(EditKind.ADD_USER, key, user_ids[key].encode())]
         if simple:
@@ -63,7 +63,7 @@ def edit_trajectories(
                 recent += rows
         else:
             start, end = merged.starts[user : user + 2]
-            pages = [*known.pages.get(user, ()), recent]
+            pages = [*stored.pages.get(user, ()), recent]
             changes, recent = rewrite(
                 key, pages, merged.checkins[start:end], added[bounds[user] : bounds[user + 1]] - start
             )
@@ -73,18 +73,20 @@ def edit_trajectories(
     return edits, recents
 
 
-async def _load_recent(store: Store, cache: Cache, users: list[int], places: list[int]) -> list[bytes]:
+async def _load_recent(
+    store: Store, cache: Cache, users: list[int], user_partitions: list[int]
+) -> list[bytes]:
     recent = cache.get(users)
     misses: dict[int, list[int]] = {}
     for user in [user for user, rows in enumerate(recent) if rows is None]:
-        misses.setdefault(places[user], []).append(user)
+        misses.setdefault(user_partitions[user], []).append(user)
 
     async def load(partition: int, missed: list[int]) -> None:
         found = await read_recent(store, partition, [users[user] for user in missed])
         for user, rows in zip(missed, found, strict=True):
             recent[user] = rows
 
-    await together(load(*miss) for miss in misses.items())
+    await gather_all(load(*miss) for miss in misses.items())
     return cast(list[bytes], recent)
 
 

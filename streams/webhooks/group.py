@@ -9,7 +9,7 @@ from aiokafka.coordinator.assignors.range import RangePartitionAssignor
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_consumer, open_producer
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.reader import Reader, open_reader
 from sojourn.infra.kafka.topics import Topic, find_topics, open_admin
 from sojourn.infra.redis.connection import open_store
@@ -18,8 +18,8 @@ from sojourn.infra.webhooks.backlog import webhook_group
 from sojourn.infra.webhooks.receiver import open_receiver
 from sojourn.streams.monitoring.health import Health
 from sojourn.streams.webhooks import metrics
-from sojourn.streams.webhooks.offsets import Offsets
-from sojourn.streams.webhooks.sender import Route, Sender
+from sojourn.streams.webhooks.offsets import GroupOffsets
+from sojourn.streams.webhooks.sender import Sender, SenderContext
 
 _PART = "webhooks"
 _REPORT_SECONDS = 1
@@ -36,7 +36,7 @@ _CONSUMER_OPTIONS = {
 
 
 async def deliver_alerts(
-    services: ServiceSettings, settings: WebhookSettings, forgotten: Forgotten, health: Health
+    services: ServiceSettings, settings: WebhookSettings, forgotten: ForgottenUsers, health: Health
 ) -> None:
     """Run until cancelled. After an outage of Kafka or Redis, carry on from the committed offsets."""
 
@@ -49,11 +49,11 @@ async def deliver_alerts(
             open_consumer(services, group_id=webhook_group(services.prefix), **_CONSUMER_OPTIONS) as consumer,
         ):
             await _check_topics(admin, services)
-            route = Route(settings, consumer, producer, store, receiver, forgotten)
-            await _Senders(route, admin, reader, health).run()
+            context = SenderContext(settings, consumer, producer, store, receiver, forgotten)
+            await _Senders(context, admin, reader, health).run()
 
     async with open_receiver(settings, on_failure=metrics.FAILED_ATTEMPTS.inc) as receiver:
-        await health.insist(_PART, deliver)
+        await health.retry(_PART, deliver)
 
 
 async def _check_topics(admin: Any, services: ServiceSettings) -> None:
@@ -63,17 +63,17 @@ async def _check_topics(admin: Any, services: ServiceSettings) -> None:
 
 
 class _Senders(ConsumerRebalanceListener):  # type: ignore[misc]
-    def __init__(self, route: Route, admin: Any, reader: Reader, health: Health) -> None:
-        self._route, self._admin, self._reader = route, admin, reader
+    def __init__(self, context: SenderContext, admin: Any, reader: Reader, health: Health) -> None:
+        self._context, self._admin, self._reader = context, admin, reader
         self._health = health
-        self._offsets: Offsets | None = None  # while the worker has its share of the partitions
+        self._offsets: GroupOffsets | None = None  # while the worker has its share of the partitions
         self._tasks: list[asyncio.Task[None]] = []
         self._faults: list[Exception] = []
 
     async def run(self) -> None:
         """Raises the first fault of any sender."""
-        topics = [self._route.store.settings.topic(topic) for topic in (Topic.GAPS, Topic.PREDICTIONS)]
-        self._route.consumer.subscribe(topics, listener=self)
+        topics = [self._context.store.settings.topic(topic) for topic in (Topic.GAPS, Topic.PREDICTIONS)]
+        self._context.consumer.subscribe(topics, listener=self)
         try:
             while not self._faults:
                 if self._offsets:
@@ -83,17 +83,17 @@ class _Senders(ConsumerRebalanceListener):  # type: ignore[misc]
         finally:
             await self.on_partitions_revoked(())
 
-    async def _report(self, offsets: Offsets) -> None:
+    async def _report(self, offsets: GroupOffsets) -> None:
         metrics.LAG.set(await offsets.commit())
-        if problem := self._route.receiver.problem():
+        if problem := self._context.receiver.problem():
             self._health.failed(_PART, problem)
         else:
             self._health.progressed(_PART)
 
     def on_partitions_assigned(self, assigned: Iterable[TopicPartition]) -> None:
-        senders = [Sender(self._route, partition) for partition in {place.partition for place in assigned}]
-        self._offsets = Offsets(self._route.consumer, self._admin, self._reader, senders)
-        self._tasks = [asyncio.create_task(self._carry(sender)) for sender in senders]
+        senders = [Sender(self._context, partition) for partition in {tp.partition for tp in assigned}]
+        self._offsets = GroupOffsets(self._context.consumer, self._admin, self._reader, senders)
+        self._tasks = [asyncio.create_task(self._run_sender(sender)) for sender in senders]
 
     async def on_partitions_revoked(self, revoked: Iterable[TopicPartition]) -> None:
         """A POST under way is cut short. The partition's next owner sends it again, with the same id."""
@@ -102,7 +102,7 @@ class _Senders(ConsumerRebalanceListener):  # type: ignore[misc]
         while running := [task for task in self._tasks if task.cancel()]:
             await asyncio.wait(running, timeout=_CANCEL_SECONDS)
 
-    async def _carry(self, sender: Sender) -> None:
+    async def _run_sender(self, sender: Sender) -> None:
         try:
             await sender.run()
         except Exception as fault:

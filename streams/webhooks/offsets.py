@@ -14,43 +14,43 @@ from sojourn.infra.webhooks.backlog import webhook_group
 from sojourn.streams.webhooks.sender import Sender
 
 
-class Offsets:
+class GroupOffsets:
     """Of one assignment of partitions."""
 
     def __init__(self, consumer: Any, admin: Any, reader: Reader, senders: list[Sender]) -> None:
         self._consumer, self._admin, self._reader = consumer, admin, reader
-        self._couriers = senders
+        self._senders = senders
         self._marks: MarkTracker | None = None
         self._committed: dict[TopicPartition, tuple[int, str]] = {}
 
     async def commit(self) -> int:
         """Returns how many records of the gaps topic are still waiting."""
         marks = self._marks = self._marks or MarkTracker(await self._committed_marks())
-        done = {place: offset for sender in self._couriers for place, offset in sender.offsets.items()}
-        for sender in self._couriers:
+        done = {tp: offset for sender in self._senders for tp, offset in sender.offsets.items()}
+        for sender in self._senders:
             if sender.mark:
                 marks.add(sender.mark)
-        held = await self._reader.held_in([sender.gaps for sender in self._couriers])
+        held = await self._reader.held_in([sender.gaps for sender in self._senders])
         if broken := await marks.check(self._reader, held):
-            await self._rewind({mark.place for mark in broken})
+            await self._rewind({mark.tp for mark in broken})
 
-        metadata = {place: mark.encode().decode() for place, mark in marks.latest.items()}
-        offsets = {place: (offset, metadata.get(place, "")) for place, offset in done.items()}
+        metadata = {tp: mark.encode().decode() for tp, mark in marks.latest.items()}
+        offsets = {tp: (offset, metadata.get(tp, "")) for tp, offset in done.items()}
         if offsets != self._committed:
             with suppress(
                 CommitFailedError, IllegalStateError
             ):  # in a rebalance; the ledger keeps repeats back
                 await self._consumer.commit(offsets)
                 self._committed = offsets
-        return sum(len(range(done[place], each.stop)) for place, each in held.items() if place in done)
+        return sum(len(range(done[tp], each.stop)) for tp, each in held.items() if tp in done)
 
     async def _committed_marks(self) -> list[Mark]:
         committed = await self._admin.list_consumer_group_offsets(webhook_group(self._reader.settings.prefix))
-        own = [committed[sender.gaps] for sender in self._couriers if sender.gaps in committed]
+        own = [committed[sender.gaps] for sender in self._senders if sender.gaps in committed]
         return [mark for one in own if (mark := decode_or_none((one.metadata or "").encode(), Mark))]
 
     async def _rewind(self, gaps: set[TopicPartition]) -> None:
         """New alerts may lie before the old offsets. The ledger keeps back those that were sent."""
-        places = [at for one in self._couriers if one.gaps in gaps for at in (one.gaps, one.predictions)]
-        await self._consumer.commit(await self._consumer.beginning_offsets(places))
+        tps = [at for one in self._senders if one.gaps in gaps for at in (one.gaps, one.predictions)]
+        await self._consumer.commit(await self._consumer.beginning_offsets(tps))
         raise Unreachable("the gaps topic was cut or replaced, and is read again from its start")

@@ -9,7 +9,7 @@ from aiokafka import AIOKafkaConsumer, TopicPartition
 from sojourn.infra.kafka.outputs import decode_or_none
 
 # A worker that dies between the two records leaves the prediction in its outbox, for the next owner.
-_PATIENCE_SECONDS = 120.0
+_MAX_WAIT_SECONDS = 120.0
 
 
 class _Prediction(msgspec.Struct):
@@ -33,7 +33,7 @@ class PredictionCursor:
             for record in fetched.get(partition, ()):
                 if decode_or_none(record.value, _Prediction) == _Prediction(gap_id):
                     return bytes(record.value)
-            if end == math.inf and time.time() > max(published, self._opened) + _PATIENCE_SECONDS:
+            if end == math.inf and time.time() > max(published, self._opened) + _MAX_WAIT_SECONDS:
                 end = (await consumer.end_offsets([partition]))[partition]
         consumer.seek(partition, start)
         return None

@@ -1,4 +1,4 @@
-"""Carries one partition's alerts and retractions to the receiver, in order."""
+"""Sends one partition's alerts and retractions to the receiver, in order."""
 
 import asyncio
 import logging
@@ -9,14 +9,14 @@ import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 
 from sojourn.infra.kafka.clients import Producer
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.marks import Mark
 from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.settings import WebhookSettings
-from sojourn.infra.webhooks.ledger import Ledger, Standing, ledger_of
-from sojourn.infra.webhooks.receiver import Receiver, Refused
+from sojourn.infra.webhooks.ledger import DeliveryState, Ledger, ledger_of
+from sojourn.infra.webhooks.receiver import MessageRejected, Receiver
 from sojourn.streams.webhooks.metrics import MESSAGES, Outcome
 from sojourn.streams.webhooks.pairing import PredictionCursor
 
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 _GAPS_AT_ONCE = 200
 
 
-class Route(NamedTuple):
+class SenderContext(NamedTuple):
     """What the senders of one worker share."""
 
     settings: WebhookSettings
@@ -33,54 +33,54 @@ class Route(NamedTuple):
     producer: Producer
     store: Store
     receiver: Receiver
-    forgotten: Forgotten
+    forgotten: ForgottenUsers
 
 
 class Sender:
-    def __init__(self, route: Route, partition: int) -> None:
-        self._route = route
+    def __init__(self, context: SenderContext, partition: int) -> None:
+        self._context = context
         self.gaps, self.predictions = (
-            TopicPartition(route.store.settings.topic(topic), partition)
+            TopicPartition(context.store.settings.topic(topic), partition)
             for topic in (Topic.GAPS, Topic.PREDICTIONS)
         )
-        self._cursor = PredictionCursor(route.consumer, self.predictions)
+        self._cursor = PredictionCursor(context.consumer, self.predictions)
         self.offsets: dict[TopicPartition, int] = {}  # the receiver has had everything before these
         self.mark: Mark | None = None  # of the last gap that is done
 
     async def run(self) -> None:
-        consumer = self._route.consumer
+        consumer = self._context.consumer
         while True:
             await self._advance(await consumer.position(self.gaps))
             fetched = await consumer.getmany(self.gaps, timeout_ms=1000, max_records=_GAPS_AT_ONCE)
             for record in fetched.get(self.gaps, ()):
-                if outcome := await self._carry(record):
+                if outcome := await self._deliver(record):
                     MESSAGES.labels(outcome).inc()
                 await self._advance(record.offset + 1)
                 self.mark = Mark.of(self.gaps, record.offset, record.value)
             await asyncio.sleep(0)  # skipping fetched records waits for nothing, and would hold the loop
 
     async def _advance(self, offset: int) -> None:
-        predictions = await self._route.consumer.position(self.predictions)
+        predictions = await self._context.consumer.position(self.predictions)
         self.offsets = {self.gaps: offset, self.predictions: predictions}
 
-    async def _carry(self, record: ConsumerRecord) -> Outcome | None:
+    async def _deliver(self, record: ConsumerRecord) -> Outcome | None:
         """None for a gap that calls for no message."""
         if not (gap := decode_or_none(record.value, Gap)):
             log.warning("The webhook skips a record that is no gap (%s)", source_of(record))
             return Outcome.INVALID
         if gap.status == "retracted":
             return await self._retract(gap, record)
-        if not gap.alert or gap.probability < self._route.settings.webhook_threshold:
+        if not gap.alert or gap.probability < self._context.settings.webhook_threshold:
             return None
         if self._too_old(gap, _published(record)):
             return Outcome.HISTORICAL
         return await self._alert(gap, record)
 
     async def _alert(self, gap: Gap, record: ConsumerRecord) -> Outcome | None:
-        ledger = await ledger_of(self._route.store, gap.user_id)
-        if await ledger.standing(gap.id) is not Standing.UNSENT:
+        ledger = await ledger_of(self._context.store, gap.user_id)
+        if await ledger.state_of(gap.id) is not DeliveryState.UNSENT:
             return None
-        if await ledger.sent_near(gap.closed, 60 * self._route.settings.webhook_cooldown_minutes):
+        if await ledger.sent_near(gap.closed, 60 * self._context.settings.webhook_cooldown_minutes):
             return Outcome.COOLDOWN
         prediction = await self._cursor.find(gap.id, _published(record))
         outcome = await self._send(
@@ -92,8 +92,8 @@ class Sender:
         return outcome
 
     async def _retract(self, gap: Gap, record: ConsumerRecord) -> Outcome | None:
-        ledger = await ledger_of(self._route.store, gap.user_id)
-        if await ledger.standing(gap.id) is not Standing.SENT:
+        ledger = await ledger_of(self._context.store, gap.user_id)
+        if await ledger.state_of(gap.id) is not DeliveryState.SENT:
             return None
         outcome = await self._send("retraction", gap, record, ledger)
         if outcome is Outcome.DELIVERED and not await self._forgotten(gap, record, ledger):
@@ -114,12 +114,12 @@ class Sender:
         data = {"gap": msgspec.Raw(record.value), **more}
         body = msgspec.json.encode({"type": f"gap.{kind}", "timestamp": gap.to.timestamp, "data": data})
         try:
-            if await self._route.receiver.send(f"{kind}_{gap.id}", body, withdrawn):
+            if await self._context.receiver.send(f"{kind}_{gap.id}", body, withdrawn):
                 return Outcome.DELIVERED
-        except Refused as refusal:
+        except MessageRejected as refusal:
             log.warning("A message is rejected: %s (%s)", refusal, source_of(record))
             rejected = {"reason": str(refusal), "source": source_of(record), "raw": body.decode()}
-            await self._route.producer.send_keyed(
+            await self._context.producer.send_keyed(
                 Topic.REJECTED, [gap.user_id], [msgspec.json.encode(rejected)]
             )
             await ledger.mark_closed(gap.id)
@@ -130,11 +130,11 @@ class Sender:
         return Outcome.FORGOTTEN
 
     def _too_old(self, gap: Gap, now: float) -> bool:
-        return now - gap.closed > 3600 * self._route.settings.webhook_max_age_hours
+        return now - gap.closed > 3600 * self._context.settings.webhook_max_age_hours
 
     async def _forgotten(self, gap: Gap, record: ConsumerRecord, ledger: Ledger) -> bool:
         """Redis knows at once, but its marker can be lost or expire. Kafka's list is kept for good."""
-        return gap.is_among(self._route.forgotten) or await ledger.forgotten_since(_published(record))
+        return gap.is_among(self._context.forgotten) or await ledger.forgotten_since(_published(record))
 
 
 def _published(record: ConsumerRecord) -> float:

@@ -1,3 +1,3 @@
 #!lua
--- Notes how much of the gaps topic this partition accounts for, unless the worker's view is stale.
+-- Saves the offset up to which the gaps topic is audited, unless the worker's view is stale.
 if (call('HGET', STATE, OFFSET) or '0') == ARGV[1] then call('HSET', STATE, 'audited_offset', ARGV[2]) end

@@ -42,8 +42,8 @@ end
 -- 5. The offset, and the outputs, which wait in the outbox until Kafka has them.
 call('HSET', STATE, OFFSET, next_offset)
 if mark ~= '' then call('HSET', STATE, 'mark', mark) end
-local letters = {}
+local entry_ids = {}
 for first = 12, #ARGV, 3 do
-  table.insert(letters, post(ARGV[first], ARGV[first + 1], ARGV[first + 2]))
+  table.insert(entry_ids, add_to_outbox(ARGV[first], ARGV[first + 1], ARGV[first + 2]))
 end
-return letters
+return entry_ids

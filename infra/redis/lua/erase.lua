@@ -44,7 +44,9 @@ end
 local epoch = start_epoch()
 for _, cut in ipairs(cuts) do
   if forgetting or (cut.archived == 0 and cut.rest == '') then
-    if call('HDEL', HOMES, cut.user) == 1 then post('homes', cmsgpack.pack({call('HGET', USERS, cut.user)}), '') end
+    if call('HDEL', HOMES, cut.user) == 1 then
+      add_to_outbox('homes', cmsgpack.pack({call('HGET', USERS, cut.user)}), '')
+    end
     call('DEL', cut.webhook)
     call('SET', cut.erased, epoch, 'EX', marker_seconds) -- stops a refit or webhook under way
   end

@@ -1,5 +1,5 @@
 #!lua
--- Stores and posts the homes that changed. The offset and epoch are those at which the refit read.
+-- Stores the homes that changed, and adds them to the outbox. The refit read at this offset and epoch.
 local offset, epoch, users, records = tonumber(ARGV[1]), tonumber(ARGV[2]), ARGV[3], ARGV[4]
 
 local function estimate(record)
@@ -19,5 +19,5 @@ for _, user in entries(users, 8) do
     table.insert(changed, record)
   end
 end
-if #changed > 0 then post('homes', cmsgpack.pack(user_ids), table.concat(changed, '\n')) end
+if #changed > 0 then add_to_outbox('homes', cmsgpack.pack(user_ids), table.concat(changed, '\n')) end
 return #changed

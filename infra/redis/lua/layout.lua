@@ -100,6 +100,6 @@ local function each_direction(friendships, action)
 end
 
 -- `user_ids` is a MessagePack array, and `records` has a line for each. An empty line is a tombstone.
-local function post(topic, user_ids, records)
+local function add_to_outbox(topic, user_ids, records)
   return call('XADD', OUTBOX, '*', 'topic', topic, 'user_ids', user_ids, 'records', records)
 end

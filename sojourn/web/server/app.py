@@ -29,7 +29,7 @@ def create_app(backend: Backend, token: str, settings: PageSettings) -> FastAPI:
     app = FastAPI(title="Sojourn", version=version("sojourn"), docs_url=None, redoc_url=None)
     app.state.backend = backend
     guard, strict = Depends(_guard(token)), Depends(refuse_stray_parameters)
-    erasing = Depends(backend.obey_the_forgotten)
+    erasing = Depends(backend.apply_erasures)
     for routes, needs in (
         (reads, [guard, strict, erasing]),
         (events, [guard, strict]),

@@ -7,14 +7,14 @@ import numpy as np
 from fastapi import Depends, Request
 
 from sojourn.infra.kafka.clients import Producer
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.snapshots import snapshot_info
 from sojourn.models.core.arrays import Ints, Keys
 from sojourn.models.homes.feed_stats import FeedStats, feed_stats_of
 from sojourn.streams.state.erasure import apply_erasures
-from sojourn.streams.state.snapshot_store import Published, latest
+from sojourn.streams.state.snapshot_store import LoadedSnapshot, load_latest
 from sojourn.web.server.erased import ErasedVisits
 
 _LISTED_USERS = 100
@@ -23,20 +23,20 @@ _LISTED_USERS = 100
 class Current(NamedTuple):
     """A snapshot, with what is too slow to derive from it for each request."""
 
-    published: Published
+    loaded: LoadedSnapshot
     feed_stats: FeedStats
     active_users: Keys
     their_checkins: Ints
 
     @classmethod
-    def of(cls, published: Published) -> "Current":
-        interactions = published.snapshot.model.interactions
+    def of(cls, loaded: LoadedSnapshot) -> "Current":
+        interactions = loaded.snapshot.model.interactions
         checkins = np.add.reduceat(interactions.visits.values, interactions.visits.starts[:-1]).astype(
             np.int64
         )
         active = np.argsort(-checkins)[:_LISTED_USERS]
         return cls(
-            published, feed_stats_of(interactions), interactions.user_table.keys[active], checkins[active]
+            loaded, feed_stats_of(interactions), interactions.user_table.keys[active], checkins[active]
         )
 
 
@@ -45,8 +45,8 @@ class Backend:
         self.store = store
         self.producer = producer
         self.gap_partitions = gap_partitions
-        self.current = Current.of(Published.first("fused"))
-        self.forgotten = Forgotten()
+        self.current = Current.of(LoadedSnapshot.first("fused"))
+        self.forgotten = ForgottenUsers()
         self.closing = False
         self._reader = reader
         self._reading = asyncio.Lock()
@@ -54,12 +54,12 @@ class Backend:
 
     async def take_snapshot(self) -> None:
         """Take up the workers' snapshot, whichever method they run."""
-        info, published = await snapshot_info(self.store), self.current.published
-        if info and info.method != published.snapshot.method:
-            published = Published.first(info.method)
-        published = await latest(self.store, published)
-        if published is not self.current.published:
-            self.current = await asyncio.to_thread(Current.of, published)
+        info, loaded = await snapshot_info(self.store), self.current.loaded
+        if info and info.method != loaded.snapshot.method:
+            loaded = LoadedSnapshot.first(info.method)
+        loaded = await load_latest(self.store, loaded)
+        if loaded is not self.current.loaded:
+            self.current = await asyncio.to_thread(Current.of, loaded)
 
     async def refresh_forgotten(self) -> None:
         async with self._reading:
@@ -69,10 +69,10 @@ class Backend:
         """Those that the current snapshot holds."""
         current, offset = self.current, self.forgotten.offset
         if not (self._erased and self._erased[0] is current and self._erased[1] == offset):
-            self._erased = current, offset, ErasedVisits.of(current.published, self.forgotten)
+            self._erased = current, offset, ErasedVisits.of(current.loaded, self.forgotten)
         return self._erased[2]
 
-    async def obey_the_forgotten(self) -> None:
+    async def apply_erasures(self) -> None:
         """Before each read, since a restored Redis may hold them and no worker need be running."""
         await apply_erasures(self.store, self.forgotten, await self.store.partitions())
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.models.core.arrays import Ints, Keys
 from sojourn.models.core.findings import Ranking, Reason
-from sojourn.streams.state.snapshot_store import Published
+from sojourn.streams.state.snapshot_store import LoadedSnapshot
 
 _NAMES_A_PERSON = Reason.COMPANIONS_WERE_THERE, Reason.LIKED_BY_FRIENDS
 _CROWD = 20  # with fewer visitors left, only a refit can tell whether a venue is still public
@@ -22,11 +22,11 @@ class ErasedVisits(NamedTuple):
     visitors_left: Ints
 
     @classmethod
-    def of(cls, published: Published, forgotten: Forgotten) -> "ErasedVisits":
-        interactions = published.snapshot.model.interactions
+    def of(cls, loaded: LoadedSnapshot, forgotten: ForgottenUsers) -> "ErasedVisits":
+        interactions = loaded.snapshot.model.interactions
         users, visits = interactions.user_table.keys, interactions.visits
         # A user may come back. What is newer than their request, snapshot or venue, has nothing erased.
-        read = int(published.info.published) - _REFIT_SECONDS if published.info else 0
+        read = int(loaded.info.published) - _REFIT_SECONDS if loaded.info else 0
         held, counts = forgotten.covers(users, np.full(len(users), read)), np.diff(visits.starts)
         visitors, visited = np.repeat(users[held], counts[held]), visits.columns[np.repeat(held, counts)]
         erased = visited[forgotten.covers(visitors, interactions.venues["first_time"][visited])]

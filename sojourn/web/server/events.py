@@ -21,7 +21,7 @@ from fastapi.responses import StreamingResponse
 from sojourn.infra.core.ids import key_of
 from sojourn.infra.errors import Unreachable
 from sojourn.infra.kafka.clients import open_consumer, reaching_kafka
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import Topic
@@ -106,7 +106,7 @@ async def _events(backend: Backend, follower: Follower) -> AsyncIterator[bytes]:
             )
 
 
-def _forgotten_events(follower: Follower, forgotten: Forgotten) -> bytes:
+def _forgotten_events(follower: Follower, forgotten: ForgottenUsers) -> bytes:
     """They name the user by the hash of the id, which is all that is kept of them."""
     if follower.forgotten_offset == forgotten.offset:
         return b""
@@ -124,7 +124,7 @@ def _request(user: int, through: int) -> bytes:
     return msgspec.json.encode({"user_key": f"{user:016x}", "through": moment})
 
 
-def _gap_event(follower: Follower, forgotten: Forgotten, record: Any) -> bytes:
+def _gap_event(follower: Follower, forgotten: ForgottenUsers, record: Any) -> bytes:
     follower.offsets[record.partition] = record.offset + 1
     if not (gap := decode_or_none(record.value, Gap)):
         log.warning("The stream skips a record that is no gap (%s)", source_of(record))

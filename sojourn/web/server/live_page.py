@@ -36,7 +36,7 @@ async def overview(backend: TheBackend) -> Response:
     return _json(
         {
             "totals": {**totals._asdict(), "venues": venues},
-            "model": current.published.snapshot.name,
+            "model": current.loaded.snapshot.name,
             "alerts": latest,
             "users": [{"id": user_id, "checkins": checkins} for user_id, checkins in active if user_id],
         }
@@ -51,7 +51,7 @@ async def chart(backend: TheBackend) -> Response:
 
 @router.get("/city")
 async def city(backend: TheBackend) -> Response:
-    venues = backend.current.published.snapshot.model.interactions.venues
+    venues = backend.current.loaded.snapshot.model.interactions.venues
     return _json(city_view(np.delete(venues, backend.erased_visits().deserted()), _CITY_VENUES))
 
 
@@ -69,7 +69,7 @@ async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
     found, home, venues = await asyncio.gather(
         queries.open_gaps(store, user_id, window.checkins),
         read_home(backend, user_id),
-        window.venue_naming(store, current.published),
+        window.venue_naming(store, current.loaded),
     )
     return _json(await _user_view(current, erased, history, found, gap, home, venues))
 
@@ -96,7 +96,7 @@ async def _user_view(
     trajectories, alert = window.trajectories(), verdicts.alert
     closing = PairFinder(trajectories).closing_rows(pairs)[alert]
     chosen = window.checkins["time"][closing] == gap_end
-    ranked = await window.predict(current.published, erased, closing[chosen], MOST_RANKED)
+    ranked = await window.predict(current.loaded, erased, closing[chosen], MOST_RANKED)
     predictions = Predictions(*(_among_blanks(ranking, chosen) for ranking in ranked))
     gaps = Gaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
     subjects = Subjects(

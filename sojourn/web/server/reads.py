@@ -51,7 +51,7 @@ async def trajectory(
 ) -> Document:
     """A user's check-ins."""
     window = await _known_window(backend, user_id, limit, before)
-    venues = await window.venue_naming(backend.store, backend.current.published)
+    venues = await window.venue_naming(backend.store, backend.current.loaded)
     return {
         "items": checkin_records(window.checkins, venues).reverse().to_dicts(),
         "next": _cursor(window.checkins[0]) if len(window.earlier) else None,
@@ -67,17 +67,17 @@ async def gaps(
     top: Annotated[int, Query(ge=1, le=50, description="Venues in each list of a prediction.")] = 10,
 ) -> Document:
     """A user's open gaps, each with a prediction. A page may be short, or empty, and still have a `next`."""
-    published, erased = backend.current.published, backend.erased_visits()
+    loaded, erased = backend.current.loaded, backend.erased_visits()
     window = await _known_window(backend, user_id, WINDOW, before)
     found = await queries.open_gaps(backend.store, user_id, window.checkins)
     pairs = Pairs._make(part[-limit:] for part in found.pairs)
     verdicts = Verdicts._make(part[-limit:] for part in found.verdicts)
     closing = PairFinder(window.trajectories()).closing_rows(pairs)
-    ranked = await window.predict(published, erased, closing, top)
+    ranked = await window.predict(loaded, erased, closing, top)
     records, predictions = finding_records(
-        Findings(pairs, verdicts, ranked, np.full(len(pairs.user), published.snapshot.name, object)),
+        Findings(pairs, verdicts, ranked, np.full(len(pairs.user), loaded.snapshot.name, object)),
         window.user_naming(),
-        await window.venue_naming(backend.store, published),
+        await window.venue_naming(backend.store, loaded),
     )
     records = records.with_columns(
         pl.Series("model", found.models[-limit:], pl.String), predictions.to_struct("prediction")
@@ -104,7 +104,7 @@ async def exposure(backend: TheBackend, user_id: Id) -> Document:
     window = await _known_window(backend, user_id, EXPOSURE_WINDOW, None)
     exposed = await asyncio.to_thread(expose, window.trajectories(), current.feed_stats)
     clues = exposed.clues[0, : exposed.sizes[0]]
-    venues = await window.venue_naming(backend.store, current.published)
+    venues = await window.venue_naming(backend.store, current.loaded)
     columns = {
         "checkin": checkin_records(window.checkins.take(clues["row"]), venues).to_struct(),
         "checkins": clues["checkins"],

@@ -12,7 +12,7 @@ from sojourn.infra.redis.connection import Store
 from sojourn.models.core.arrays import Ints, Rows, starts_of
 from sojourn.models.core.findings import Predictions
 from sojourn.models.core.trajectories import HISTORY, Trajectories
-from sojourn.streams.state.snapshot_store import Published
+from sojourn.streams.state.snapshot_store import LoadedSnapshot
 from sojourn.web.server.erased import ErasedVisits
 
 # Every read looks at this many check-ins at most, so it costs the same for any user.
@@ -36,18 +36,18 @@ class Window(NamedTuple):
     def user_naming(self) -> Naming:
         return lambda keys: pl.Series([self.user_id] * len(keys), dtype=pl.String)
 
-    async def venue_naming(self, store: Store, published: Published) -> Naming:
+    async def venue_naming(self, store: Store, loaded: LoadedSnapshot) -> Naming:
         """Names every venue that a prediction can hold: the snapshot's, and the user's own."""
         own = np.concatenate([self.earlier["venue"], self.checkins["venue"]])
-        return await queries.venue_naming(store, self.user_id, own, published.venues)
+        return await queries.venue_naming(store, self.user_id, own, loaded.venues)
 
     async def predict(
-        self, published: Published, erased: ErasedVisits, closing: Ints, top: int
+        self, loaded: LoadedSnapshot, erased: ErasedVisits, closing: Ints, top: int
     ) -> Predictions:
         """The store keeps no predictions, so the current snapshot ranks each gap anew."""
         history = self._holding(np.concatenate([self.earlier, self.checkins]))
         rows = closing.astype(np.int64) + len(self.earlier)
-        ranked = await asyncio.to_thread(published.snapshot.model.predict, history, rows, top)
+        ranked = await asyncio.to_thread(loaded.snapshot.model.predict, history, rows, top)
         if not len(erased.venues):
             return ranked
         return Predictions._make(erased.remove_from(one, history.checkins["venue"]) for one in ranked)

@@ -4,7 +4,7 @@ import pytest
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import WebhookSettings
-from sojourn.infra.webhooks.receiver import Refused, open_receiver, seconds_to_wait
+from sojourn.infra.webhooks.receiver import MessageRejected, open_receiver, seconds_to_wait
 from tests.receiver import SECRET, receiving
 from tests.services.local import free_port
 
@@ -67,7 +67,7 @@ def test_422_sets_a_message_aside_and_is_a_problem_while_every_message_gets_it(s
         async with opened(server.url) as receiver:
             problems = []
             for _ in range(3):
-                with pytest.raises(Refused, match="422"):
+                with pytest.raises(MessageRejected, match="422"):
                     await receiver.send("alert_1", b"{}", never)
                 problems.append(receiver.problem())
             await receiver.send("alert_2", b"{}", never)

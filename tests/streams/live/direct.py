@@ -13,7 +13,7 @@ from sojourn.infra.redis.snapshots import lease_on_refit
 from sojourn.infra.settings import WorkerSettings
 from sojourn.streams.pipeline.processor import Processor
 from sojourn.streams.refit.job import refit_store
-from sojourn.streams.state.snapshot_store import latest
+from sojourn.streams.state.snapshot_store import load_latest
 from tests.streams.live.deployment import encode
 
 
@@ -33,7 +33,7 @@ class Direct:
             partition: await progress(self.store, partition) for partition in await self.store.partitions()
         }
         self.processor.progress = stored
-        self.processor.published = await latest(self.store, self.processor.published)
+        self.processor.loaded = await load_latest(self.store, self.processor.loaded)
 
     async def take(self, checkins):
         """Check-ins as (user, seconds, venue)."""

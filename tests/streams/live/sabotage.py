@@ -39,7 +39,7 @@ def die_before_commit():
 
 
 def die_after_commit():
-    strike(partitions, "commit", after=True, when=lambda *arguments: arguments[-1].letters)
+    strike(partitions, "commit", after=True, when=lambda *arguments: arguments[-1].outbox_entries)
 
 
 def die_between_gaps_and_predictions():

@@ -2,13 +2,13 @@ import polars as pl
 from aiokafka import TopicPartition
 
 from sojourn.streams.pipeline import backlog as module
-from sojourn.streams.pipeline.backlog import Backlog, Checkins
+from sojourn.streams.pipeline.backlog import Backlog, DecodedCheckins
 
 FIRST, SECOND = TopicPartition("checkins", 0), TopicPartition("checkins", 1)
 
 
 def checkins(times, backfill=False):
-    return Checkins(pl.DataFrame({"time": list(times)}), 0.0, backfill)
+    return DecodedCheckins(pl.DataFrame({"time": list(times)}), 0.0, backfill)
 
 
 def release(backlog, *unfinished):

@@ -135,7 +135,7 @@ def test_sending_every_script_twice_changes_nothing(client):
         await direct.take(trace[1::2])
         for _ in range(2):
             await direct.refit()
-        assert f"-{len(trace)}-" in direct.processor.published.snapshot.name
+        assert f"-{len(trace)}-" in direct.processor.loaded.snapshot.name
         await expire(store, 0, cut)
         await erase(store, 0, [(key("u1"), LATER)], forget=True)
         assert sum((await queries.alerts_per_hour(store)).values()) == (await queries.totals(store)).alerts

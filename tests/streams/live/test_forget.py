@@ -5,7 +5,7 @@ import time
 import cramjam
 
 from sojourn.infra.kafka.clients import open_producer
-from sojourn.infra.kafka.forgotten import Forgotten, announce
+from sojourn.infra.kafka.forgotten import ForgottenUsers, request_erasure
 from sojourn.infra.kafka.reader import open_reader
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from tests.services.local import LocalRedis
@@ -104,9 +104,9 @@ def test_a_second_request_never_forgets_less_than_the_first(live):
     async def requests():
         await ensure_topics(live.settings, [Topic.FORGOTTEN])
         async with open_producer(live.settings) as producer, open_reader(live.settings) as reader:
-            await announce(producer, key(USER), through=2000)
-            await announce(producer, key(USER), through=1000)
-            await (forgotten := Forgotten()).refresh(reader)
+            await request_erasure(producer, key(USER), through=2000)
+            await request_erasure(producer, key(USER), through=1000)
+            await (forgotten := ForgottenUsers()).refresh(reader)
             return forgotten.since(0)
 
     assert asyncio.run(requests()) == [(key(USER), 2000)]

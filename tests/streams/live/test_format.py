@@ -13,7 +13,7 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.files import decode_checkins
 from sojourn.infra.kafka.batches import checkin_batches, friendship_batches
 from sojourn.infra.kafka.clients import open_producer
-from sojourn.infra.kafka.forgotten import announce
+from sojourn.infra.kafka.forgotten import request_erasure
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.redis import queries
 from sojourn.infra.redis.connection import open_store
@@ -101,7 +101,7 @@ def test_state_and_batches_of_format_1_open_and_carry_on(client, settings, prefi
                 await direct.processor.publish(partition, await read_outbox(store, partition))
             assert await queries.home(store, "regular") in direct.published["homes"]
             await direct.refit()
-            interactions = direct.processor.published.snapshot.model.interactions
+            interactions = direct.processor.loaded.snapshot.model.interactions
             befriended = interactions.user_table.keys[interactions.friends.columns].tolist()
             assert sorted(befriended) == sorted(map(key, STORED_FRIENDS + QUEUED_FRIENDS))
             await direct.take([LAST])
@@ -204,7 +204,7 @@ def test_two_workers_finish_the_migration_of_one_that_was_killed(deploy, service
         async with open_producer(live.settings) as producer:
             for partition, batch in batches:
                 await producer.send(Topic.BY_USER, partition, [None], [batch])
-            await announce(producer, key("u4"), LATER)
+            await request_erasure(producer, key("u4"), LATER)
 
     asyncio.run(fill_kafka())
     assert live.start_worker("die_in_the_migration").process.wait(120) == -9

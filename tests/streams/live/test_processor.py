@@ -26,7 +26,7 @@ from sojourn.infra.settings import EngineSettings, ServiceSettings
 from sojourn.models.core.trajectories import HISTORY
 from sojourn.models.fused.model import Weights
 from sojourn.streams import engine
-from sojourn.streams.refit.fingerprint import recipe_of
+from sojourn.streams.refit.fingerprint import fingerprint_of
 from sojourn.streams.replay import Replay
 from sojourn.weights import shipped
 from tests.streams.live.deployment import START, encode, wander
@@ -180,7 +180,7 @@ def test_a_refit_after_the_last_user_has_gone_publishes_an_empty_snapshot(play):
         await direct.refit()
         await expire(direct.store, await direct.store.partition_of(key("u0")), through=2 * START)
         await direct.refit()
-        assert direct.processor.published.info.venues == 0
+        assert direct.processor.loaded.info.venues == 0
         await direct.take(wander(10, users=1))
 
     assert play(scenario, cache_mb=0)[0] == expected_state(wander(10, users=1))
@@ -196,14 +196,14 @@ def test_new_weights_replace_those_in_the_snapshot_at_the_next_refit(play, monke
         await direct.take(wander(100))
         await direct.refit()
         monkeypatch.setenv("SOJOURN_WEIGHTS", str(tmp_path))
-        recipe_of.cache_clear()
+        fingerprint_of.cache_clear()
         await direct.refit()
-        assert dump_arrays(direct.processor.published.snapshot.model.shipped) == dump_arrays(new)
+        assert dump_arrays(direct.processor.loaded.snapshot.model.shipped) == dump_arrays(new)
 
     try:
         play(scenario)
     finally:
-        recipe_of.cache_clear()
+        fingerprint_of.cache_clear()
 
 
 def test_a_refit_posts_only_the_homes_that_changed(play):

@@ -34,7 +34,7 @@ def test_a_lost_reply_that_a_cluster_client_repeats_leaves_the_snapshot_whole(
             await direct.take(wander(500))
             proxy.lose_reply_to, proxy.spared = marked, spared
             await direct.refit()
-            return direct.processor.published.snapshot.name
+            return direct.processor.loaded.snapshot.name
 
     assert "-500-" in asyncio.run(refit())
     assert proxy.replies_lost == 1

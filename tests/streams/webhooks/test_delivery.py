@@ -12,7 +12,7 @@ import pytest
 from prometheus_client import REGISTRY
 
 from sojourn.infra.kafka.clients import open_consumer, open_producer
-from sojourn.infra.kafka.forgotten import Forgotten
+from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.settings import ServiceSettings, WebhookSettings
 from sojourn.streams.monitoring.health import Health
@@ -46,7 +46,7 @@ def delivering(settings, url, **options):
     webhook = WebhookSettings(webhook_url=url, webhook_secret=SECRET, **options)
     health = Health(["webhooks"], stall_seconds=60)
     loop = asyncio.new_event_loop()
-    task = loop.create_task(deliver_alerts(settings, webhook, Forgotten(), health))
+    task = loop.create_task(deliver_alerts(settings, webhook, ForgottenUsers(), health))
 
     def run():
         with suppress(asyncio.CancelledError):

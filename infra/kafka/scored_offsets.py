@@ -1,7 +1,7 @@
-"""How much of the by-user topic has been judged, and its gaps published.
+"""The offsets in the by-user topic up to which check-ins have been scored and their gaps published.
 
-Kafka keeps this as a consumer group's offsets, so that it outlives Redis. A rebuild stores those
-records without judging them again.
+Kafka keeps them as a consumer group's offsets, so that it outlives Redis. A rebuild stores the
+records before them without scoring them again.
 """
 
 import asyncio
@@ -26,7 +26,7 @@ class _Bound(NamedTuple):
     time: float  # a record that is newer than this belongs to another log, whatever its offset
 
 
-class Judged:
+class ScoredOffsets:
     def __init__(self, settings: ServiceSettings) -> None:
         self._settings = settings
         self._group = settings.topic("judged")
@@ -55,7 +55,7 @@ class Judged:
         bounds = {partition: bound for partition, bound in self._bounds.items() if partition in partitions}
         for partition in partitions:
             with suppress(KeyError, ValueError):  # never committed, or by another program
-                offset, stamp = committed[self._place(partition)]
+                offset, stamp = committed[self._tp(partition)]
                 if partition not in bounds or bounds[partition].time < float(stamp):
                     bounds[partition] = _Bound(offset, float(stamp))
         self._bounds = bounds
@@ -63,12 +63,12 @@ class Judged:
     async def keep_committed(self, partitions: Collection[int]) -> None:
         """Run until Kafka fails."""
         async with open_consumer(self._settings, group_id=self._group) as consumer:
-            consumer.assign([self._place(partition) for partition in partitions])
+            consumer.assign([self._tp(partition) for partition in partitions])
             consumer.pause(*consumer.assignment())
             while True:
                 self._moved.clear()
                 if offsets := {
-                    self._place(partition): OffsetAndMetadata(bound.offset, str(bound.time))
+                    self._tp(partition): OffsetAndMetadata(bound.offset, str(bound.time))
                     for partition, bound in self._bounds.items()
                 }:
                     async with asyncio.timeout(TIMEOUT_SECONDS):
@@ -80,5 +80,5 @@ class Judged:
                     async with asyncio.timeout(_RENEW_SECONDS):
                         await self._moved.wait()
 
-    def _place(self, partition: int) -> TopicPartition:
+    def _tp(self, partition: int) -> TopicPartition:
         return TopicPartition(self._settings.topic(Topic.BY_USER), partition)
