@@ -26,17 +26,11 @@ Source = str | os.PathLike[str] | pl.DataFrame
 
 _PIECE_BYTES, _UTF_8_MARK = 4 * 1024 * 1024, b"\xef\xbb\xbf"
 _GZIP, _ZIP, _PARQUET, _XLS = b"\x1f\x8b", b"PK\x03\x04", b"PAR1", b"\xd0\xcf\x11\xe0"
-_READ_ERRORS: tuple[type[Exception], ...] = (
-    OSError,
-    EOFError,
-    UnicodeError,
-    RuntimeError,
-    zlib.error,
-    BadZipFile,
-)
-_READ_ERRORS += (ElementTree.ParseError, FastExcelError, pl.exceptions.PolarsError)
+_SYSTEM_ERRORS = (OSError, EOFError, UnicodeError, RuntimeError)
+_FORMAT_ERRORS = (zlib.error, BadZipFile, ElementTree.ParseError, FastExcelError, pl.exceptions.PolarsError)
 _UTF_8 = rb"\xc3[\xa0-\xbf]|[\xe2-\xe8][\x80-\x9f]{2}"  # in a file that also has other bytes
-_EASTERN = rb"[\x8d\x8f\x9d\x9f\xaf\xb3\xb9\xdd\xde\xf0\xfd\xfe]|\w\xbf"  # letters there, rare in the West
+# UTF-8, three accents in a row, or a byte that is rare in the West. Other signs take five words.
+_NOT_WESTERN = _UTF_8 + rb"|[\x80-\xff]{3}|[\x81-\x83\x8d\x8f\x9d\x9f\xaf\xb3\xb9\xdd\xde\xf0\xfd\xfe]|\w\xbf"
 _WESTERN = ["cp1252", "iso8859-1"]
 _CODE_PAGES = "cp1250 cp1251 cp1253 cp1254 cp1255 cp1256 cp874 cp932 cp949 gb18030 big5 euc-jp utf-8"
 
@@ -46,7 +40,7 @@ def open_table(source: Source, encoding: str | None) -> Table:
         return frame_table("frame", source)
     name = "standard input" if source == "-" else str(source).encode(errors="replace").decode()
     path = Path(os.path.expanduser(source))  # noqa: PTH111 (pathlib's raises on a name like ~$trace.csv)
-    with prefix_errors(name, (SojournError, *_READ_ERRORS, *UNDECODABLE)):
+    with prefix_errors(name, (SojournError, *_SYSTEM_ERRORS, *_FORMAT_ERRORS, *UNDECODABLE)):
         if source != "-" and path.is_dir():
             raise SojournError("this is a folder: name the files in it")
         with nullcontext(sys.stdin.buffer) if source == "-" else path.open("rb") as stream:
@@ -123,8 +117,7 @@ def _detect_encoding(data: bytes) -> str:
         words = b" ".join(sorted({*cells})) + b" "
         guess = detect(words, include_encodings=[*_WESTERN, *_CODE_PAGES.split()], compat_names=False)
         page = "utf-8" if re.search(_UTF_8, words) else guess["encoding"]
-        other = words.decode(page or found, "replace")
-        is_telling = guess["confidence"] >= 0.05 or len(other) < len(words) or re.search(_EASTERN, words)
-        if is_telling and other != words.decode(found, "replace"):
+        is_sign = re.search(_NOT_WESTERN, words) or (len({*cells}) >= 5 and guess["confidence"] >= 0.05)
+        if is_sign and words.decode(page or found, "replace") != words.decode(found, "replace"):
             raise SojournError(f"the text's encoding is unclear: name it, perhaps with --encoding {page}")
     return found

@@ -323,6 +323,11 @@ def test_western_words_need_no_flag(tmp_path):
     assert read(tmp_path, data).checkins["user_id"].to_list() == names
 
 
+@pytest.mark.parametrize("name", ["Città", "Niccolò", "Conceição", "Ærø", "20°"])
+def test_one_western_word_needs_no_flag(tmp_path, name):
+    assert read(tmp_path, CSV.replace("ana", name).encode("cp1252")).checkins["user_id"][0] == name
+
+
 def test_a_byte_order_mark_is_dropped_when_the_encoding_is_given(tmp_path):
     assert rows_of(read(tmp_path, json.dumps(OBJECTS).encode("utf-8-sig"), encoding="utf8")) == ROWS
 
