@@ -1,6 +1,6 @@
 PYTHON ?= python3
 # Which tests to run; empty for all of them.
-MARKERS ?= not slow
+MARKERS ?= not slow and not real_data
 SOURCE := models infra streams sojourn
 
 .PHONY: install demo test bench lint style types imports

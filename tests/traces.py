@@ -1,7 +1,6 @@
-"""Small traces written by hand, and the way to the real ones."""
+"""Small traces written by hand."""
 
 import os
-from pathlib import Path
 
 import polars as pl
 import pytest
@@ -9,19 +8,10 @@ import pytest
 from sojourn.infra.core.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA, build_trace
 from sojourn.models.core.interactions import build_dataset
 
-SHARED = Path(__file__).parents[2] / "shared"
-
 
 def missing(reason):
     """Skip on a developer's machine; in CI everything must be there."""
     (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
-
-
-def shared(relative):
-    path = SHARED / relative
-    if not path.exists():
-        missing(f"needs {relative} in a folder named shared beside the project")
-    return path
 
 
 def trace_of(rows, friends=()):

@@ -9,15 +9,14 @@ import pytest
 from scipy.stats import mannwhitneyu
 
 import sojourn
-from tests.traces import shared
 
 HOME = "Home (private)"
 TIME = pl.col("timestamp").str.to_datetime(time_zone="UTC")
 
 
 @pytest.fixture(scope="module")
-def trace():
-    rows = pl.read_csv(shared("data/foursquare_phoenix/checkins.csv.gz"), infer_schema=False)
+def trace(real_data):
+    rows = pl.read_csv(real_data("data/foursquare_phoenix/checkins.csv.gz"), infer_schema=False)
     rows = rows.unique(["user_id", "timestamp"], maintain_order=True).with_columns(TIME)
     return rows.with_columns(withheld=np.random.default_rng(7).random(len(rows)) < 0.25)
 

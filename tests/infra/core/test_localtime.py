@@ -8,7 +8,6 @@ import pytest
 from sojourn.infra.core.localtime import Zones, utc_offsets, wall_clock_offsets
 from sojourn.infra.core.trace import CHECKIN_SCHEMA
 from sojourn.infra.files import read_checkins
-from tests.traces import shared
 
 CITIES = {
     "America/New_York": (40.71, -74.01),
@@ -57,7 +56,7 @@ def test_an_hour_that_repeats_is_taken_as_its_first(reading, minutes):
     assert wall_clock_offsets(Zones(["America/New_York"], np.zeros(1, np.int64)), readings) == [minutes]
 
 
-def test_offsets_agree_with_those_that_foursquare_recorded():
-    recorded = read_checkins([shared("data/foursquare_social_nyc/checkins.csv.gz")]).checkins
+def test_offsets_agree_with_those_that_foursquare_recorded(real_data):
+    recorded = read_checkins([real_data("data/foursquare_social_nyc/checkins.csv.gz")]).checkins
     found = utc_offsets(recorded.with_columns(utc_offset_minutes=pl.lit(None, pl.Int16)))
     assert np.mean(found == recorded["utc_offset_minutes"].to_numpy()) > 0.98

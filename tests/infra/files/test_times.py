@@ -12,7 +12,6 @@ from sojourn.infra.files.readers.times import read_times
 from sojourn.infra.files.validation.rules import RejectReason
 from sojourn.infra.settings import InputSettings
 from tests.files import read, rejects_of
-from tests.traces import shared
 
 MOMENT = 1333476009  # 2012-04-03 18:00:09 UTC
 HOUR = 3600
@@ -266,8 +265,8 @@ def test_the_rhythm_is_not_judged_on_a_small_trace_or_against_the_flag():
         ("gowalla_austin", "America/Chicago"),
     ],
 )
-def test_real_traces_pass_as_utc_and_are_stopped_as_local(city, zone):
-    checkins = read_checkins([shared(f"data/{city}/checkins.csv.gz")]).checkins
+def test_real_traces_pass_as_utc_and_are_stopped_as_local(real_data, city, zone):
+    checkins = read_checkins([real_data(f"data/{city}/checkins.csv.gz")]).checkins
     utc = checkins.with_columns(pl.from_epoch("time"))
     assert read_checkins([utc]).checkins.equals(checkins)
     local = pl.col("time").dt.convert_time_zone(zone).dt.replace_time_zone(None)

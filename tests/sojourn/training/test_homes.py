@@ -14,11 +14,12 @@ from sojourn.models.uhli.model import uhli_homes
 from sojourn.models.uhli.sphere import degrees_of, unit_vectors
 from sojourn.training.homes import fit_home_weights, label_homes
 from tests.lives import LISBON, commuter, town, visit
-from tests.traces import shared, trace_of
+from tests.traces import trace_of
 
 
-def real_trace(name):
-    return read_trace([shared(f"data/{name}/checkins.csv.gz")]).trace
+@pytest.fixture
+def real_trace(real_data):
+    return lambda name: read_trace([real_data(f"data/{name}/checkins.csv.gz")]).trace
 
 
 def test_a_label_needs_two_days_and_most_of_the_check_ins_at_residences():
@@ -43,7 +44,7 @@ def test_the_same_traces_give_the_same_weights_and_an_unlabelled_one_adds_nothin
     assert dump_arrays(fit_home_weights([trace])) == dump_arrays(fit_home_weights([trace, trace_of(town())]))
 
 
-def test_weights_from_new_york_beat_the_baselines_on_withheld_homes_in_phoenix():
+def test_weights_from_new_york_beat_the_baselines_on_withheld_homes_in_phoenix(real_trace):
     weights = fit_home_weights([real_trace("foursquare_social_nyc")])
     phoenix = real_trace("foursquare_phoenix")
     labels = label_homes(phoenix.trajectories)

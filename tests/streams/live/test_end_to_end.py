@@ -8,11 +8,11 @@ import redis
 
 from sojourn.infra.files import read_checkins
 from sojourn.infra.kafka.topics import Topic
+from sojourn.simulation import simulate
 from sojourn.streams.feed import checkin_values
 from tests.services.local import LocalRedis, free_port, program
 from tests.services.waiting import wait_until
 from tests.streams.live.verifier import FLAWLESS, open_gaps
-from tests.traces import shared
 
 
 def three_node_cluster(own):
@@ -28,9 +28,21 @@ def three_node_cluster(own):
     return nodes
 
 
-@pytest.mark.parametrize("store", ["one server", pytest.param("three-node cluster", marks=pytest.mark.slow)])
-def test_paris_unkeyed_and_out_of_order_leaves_the_gaps_of_replay(store, services, own, deploy, tmp_path):
-    path = shared("data/gowalla_snap_paris/checkins.csv.gz")
+@pytest.mark.parametrize(
+    ("trace", "store"),
+    [
+        ("simulated", "one server"),
+        pytest.param("Paris", "three-node cluster", marks=[pytest.mark.slow, pytest.mark.real_data]),
+    ],
+)
+def test_a_feed_unkeyed_and_out_of_order_leaves_the_gaps_of_replay(
+    trace, store, services, own, deploy, tmp_path, request
+):
+    if trace == "Paris":
+        path = request.getfixturevalue("real_data")("data/gowalla_snap_paris/checkins.csv.gz")
+    else:
+        path = tmp_path / "simulated.csv"
+        simulate(15_000).checkins().write_csv(path)
     nodes = three_node_cluster(own) if store == "three-node cluster" else []
     live = deploy(services._replace(redis=nodes[0].url) if nodes else services, refit_seconds=1, partitions=8)
     if nodes:
