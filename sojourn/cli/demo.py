@@ -17,7 +17,6 @@ from sojourn.simulation import Simulation, simulate
 
 _CHECKINS = 20_000
 _SHOWN = 6
-_OUTING = 12 * HOUR
 _SETTINGS = EngineSettings()
 
 
@@ -78,44 +77,38 @@ def _alerts(folder: Path) -> pl.DataFrame:
 
 
 def _alerts_table(alerts: pl.DataFrame, simulation: Simulation) -> Table:
-    """The truth has no say in which alerts are shown."""
+    """Examples of a right answer, each at another kind of venue. The totals say how common they are."""
     category = dict(simulation.checkins().select("venue_id", "category").iter_rows())
     stops = alerts.filter(
-        pl.col("end") - pl.col("start") <= _OUTING,
+        pl.col("hidden").list.contains(pl.col("best")),
         pl.col("best") != pl.col("origin"),
         pl.col("best") != pl.col("destination"),
     ).sort("probability", "id", descending=True)
-    surest = stops.filter(pl.col("best").replace_strict(category).is_first_distinct()).head(_SHOWN)
-    title = "Stops left out of a day: the surest guess for each kind of venue"
-    table = _table(title, "User", "Between", "Gap", "Probably at", "Truth")
-    for alert in surest.to_dicts():
+    shown = stops.filter(pl.col("best").replace_strict(category).is_first_distinct()).head(_SHOWN)
+    title = "Some of the alerts whose first guess was right"
+    table = _table(title, "User", "Seen at", "And next at", "Gap", "Left out", "Stated")
+    for alert in shown.to_dicts():
         table.add_row(
             alert["user_id"],
-            f"{category[alert['origin']]}, {category[alert['destination']]}",
-            f"{(alert['end'] - alert['start']) / HOUR:.1f} h",
-            f"{category[alert['best']]}, {alert['probability']:.0%}",
-            _truth(alert["hidden"], alert["guesses"]),
+            category[alert["origin"]],
+            category[alert["destination"]],
+            f"{(alert['end'] - alert['start']) / HOUR:.0f} h",
+            Text(category[alert["best"]], "green"),
+            f"{alert['probability']:.0%}",
         )
     return table
-
-
-def _truth(hidden: list[str], guesses: list[str]) -> Text:
-    if not hidden:
-        return Text("nothing hidden", "yellow")
-    rank = next((rank for rank, venue in enumerate(guesses, 1) if venue in hidden), None)
-    if rank == 1:
-        return Text("right", "green")
-    return Text(f"guess {rank} is right" if rank else "elsewhere")
 
 
 def _alerts_totals(alerts: pl.DataFrame, pairs: pl.DataFrame) -> str:
     hides = pl.col("hidden").list.len() > 0
     right = alerts.filter(hides)
     found = right.filter(pl.col("guesses").list.set_intersection("hidden").list.len() > 0)
+    first = found.filter(pl.col("hidden").list.contains(pl.col("best")))
     return (
         f"Of all {len(alerts):,} alerts, {len(right) / len(alerts):.0%} hide a visit; "
         f"picked at random, {len(pairs.filter(hides)) / len(pairs):.0%} would.\n"
-        f"{len(found) / len(alerts):.0%} of all alerts name a hidden venue in their {_SETTINGS.top} guesses."
+        f"{len(found) / len(alerts):.0%} name it among their {_SETTINGS.top} guesses, "
+        f"and {len(first) / len(alerts):.0%} with the first."
     )
 
 

@@ -67,25 +67,28 @@ def test_the_demo_links_the_report(demo):
     assert (folder / "report.html").as_uri() in shown
 
 
-def test_the_demo_shows_the_surest_alerts_and_scores_them_all(demo):
+def test_the_demo_shows_alerts_that_were_right_and_says_how_many_are(demo):
     folder, shown, simulation = demo
     gaps, predictions = (
         [json.loads(line) for line in (folder / f"{name}.jsonl").read_text().splitlines()]
         for name in ("gaps", "predictions")
     )
-    gaps.sort(key=lambda gap: (gap["probability"], gap["id"]), reverse=True)
-    surest = list(dict.fromkeys(gap["user_id"] for gap in gaps))[:6]
-    assert re.findall(r"(u\d+) +\d+ h +\d+%.*hidden", shown) == surest
-
     withheld = simulation.withheld().select("user_id", "time", "venue_id").rows_by_key("user_id")
-    guesses = {one["gap_id"]: {entry["venue_id"] for entry in one["venues"]} for one in predictions}
-    found = []
+    guesses = {one["gap_id"]: one["venues"] for one in predictions}
+    found, right_at_once = [], []
     for gap in gaps:
         start, end = (datetime.fromisoformat(gap[side]["timestamp"]).timestamp() for side in ("from", "to"))
         if hidden := {venue for time, venue in withheld[gap["user_id"]] if start < time <= end}:
-            found.append(bool(hidden & guesses[gap["id"]]))
+            right = [guess["venue_id"] in hidden for guess in guesses[gap["id"]]]
+            found.append(any(right))
+            if any(right[:1]):
+                right_at_once.append((gap["user_id"], f"{guesses[gap['id']][0]['probability']:.0%}"))
+    examples = re.findall(r"(u\d+) .* \d+ h .* (\d+%)", shown)
+    assert len(examples) >= 3
+    assert set(examples) <= set(right_at_once)
     assert f"{len(gaps):,} alerts, {len(found) / len(gaps):.0%} hide a visit" in shown
-    assert f"name its venue {sum(found) / len(found):.0%} of the time" in shown
+    assert f"{sum(found) / len(gaps):.0%} name it among their 10 guesses" in shown
+    assert f"{len(right_at_once) / len(gaps):.0%} with the first" in shown
 
 
 def test_the_demo_shows_the_true_error_of_a_home(demo):
