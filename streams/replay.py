@@ -14,7 +14,7 @@ from sojourn.infra.settings import EngineSettings
 from sojourn.models.core.arrays import Ints, joined
 from sojourn.models.core.findings import Findings, Homes
 from sojourn.models.core.interactions import build_dataset
-from sojourn.models.fused.feed import follow
+from sojourn.models.fused.features.activity import count_activity
 from sojourn.models.fused.model import Fused
 from sojourn.streams.engine import examine
 from sojourn.streams.homes import estimate_homes
@@ -55,7 +55,7 @@ class Replay:
     def stretches(self) -> Iterator[Ints]:
         """The rows between two refits, in time order. `snapshot` is the one that serves them."""
         by_time = np.argsort(self._times, kind="stable")
-        feed, done = follow(self.trace.trajectories), 0
+        feed, done = count_activity(self.trace.trajectories), 0
         # More BLAS threads would round a refit differently, and spin on cores that the kernels need.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as refitter:
             for end in _refit_points(self._times[by_time]):

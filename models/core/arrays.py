@@ -12,6 +12,7 @@ Bools = NDArray[np.bool_]
 Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.floating[Any]]
 Keys = NDArray[np.uint64]
+Strings = NDArray[np.str_]
 Rows = NDArray[Any]  # a structured array
 Row = Any  # one element of it, read by attribute inside kernels
 

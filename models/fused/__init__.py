@@ -1,1 +1,1 @@
-"""The default method: learned models over habits, ALPM's signals and what other users do."""
+"""The default method: a learned gap detector and venue ranker. `model.py` ties the parts together."""

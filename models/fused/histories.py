@@ -11,7 +11,7 @@ from sojourn.models.core.trajectories import HISTORY, Trajectories
 
 
 class Histories(NamedTuple):
-    """Pair `p` is the last two of `checkins[begins[p]:ends[p]]`, by the interactions's user `users[p]`."""
+    """Pair `p` is the last two of `checkins[begins[p]:ends[p]]`, by the user whose number is `users[p]`."""
 
     checkins: Rows
     users: Ints

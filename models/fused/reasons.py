@@ -2,49 +2,58 @@
 
 from sojourn.models.core.arrays import Floats, inner
 from sojourn.models.core.findings import Reason
-from sojourn.models.fused.signals import Signal
+from sojourn.models.fused.features.ranking.collaborative import CollaborativeFeature
+from sojourn.models.fused.features.ranking.covisits import CovisitFeature
+from sojourn.models.fused.features.ranking.distance import DistanceFeature
+from sojourn.models.fused.features.ranking.gap import GapFeature
+from sojourn.models.fused.features.ranking.user import UserFeature
 
 
 @inner
-def reason_for(signals: Floats, context: Floats) -> Reason:
-    if signals[Signal.COMPANIONS_THERE] > 0.03:
+def reason_for(features: Floats, context: Floats) -> Reason:
+    if features[CovisitFeature.COMPANIONS_THERE] > 0.03:
         return Reason.COMPANIONS_WERE_THERE
-    return _own_reason(signals, context) if signals[Signal.VISITS] else _others_reason(signals, context)
+    return (
+        _own_reason(features, context) if features[UserFeature.VISITS] else _others_reason(features, context)
+    )
 
 
 @inner
-def _own_reason(signals: Floats, context: Floats) -> Reason:
-    visits = signals[Signal.VISITS_THIS_MONTH]
-    in_step = max(signals[Signal.AFTER_START], signals[Signal.BEFORE_END])
+def _own_reason(features: Floats, context: Floats) -> Reason:
+    visits = features[UserFeature.VISITS_THIS_MONTH]
+    in_step = max(features[UserFeature.AFTER_START], features[UserFeature.BEFORE_END])
     if in_step > max(1.0, 0.3 * visits):
         return Reason.PART_OF_A_ROUTINE
-    by_chance = visits * (context[Signal.HOURS] + 0.2) / 24
-    if signals[Signal.VISITS] >= 3 and signals[Signal.AT_THESE_HOURS] > 1.5 * by_chance:
+    by_chance = visits * (context[GapFeature.HOURS] + 0.2) / 24
+    if features[UserFeature.VISITS] >= 3 and features[UserFeature.AT_THESE_HOURS] > 1.5 * by_chance:
         return Reason.USUAL_AT_THIS_HOUR
-    if signals[Signal.VISITS] >= 4:
+    if features[UserFeature.VISITS] >= 4:
         return Reason.OFTEN_VISITED
-    if signals[Signal.DAYS_SINCE_LAST] < 14:
+    if features[UserFeature.DAYS_SINCE_LAST] < 14:
         return Reason.VISITED_RECENTLY
-    return Reason.ON_THE_WAY if _on_the_way(signals, context) else Reason.VISITED_BEFORE
+    return Reason.ON_THE_WAY if _on_the_way(features, context) else Reason.VISITED_BEFORE
 
 
 @inner
-def _others_reason(signals: Floats, context: Floats) -> Reason:
-    if max(signals[Signal.LINKED_TO_START], signals[Signal.LINKED_TO_END]) > 1.5:
+def _others_reason(features: Floats, context: Floats) -> Reason:
+    if (
+        max(features[CollaborativeFeature.LINKED_TO_START], features[CollaborativeFeature.LINKED_TO_END])
+        > 1.5
+    ):
         return Reason.OFTEN_PAIRED_WITH_AN_END
-    if signals[Signal.KM_TO_NEARER] < 0.3:
+    if features[DistanceFeature.KM_TO_NEARER] < 0.3:
         return Reason.NEARBY
-    if _on_the_way(signals, context):
+    if _on_the_way(features, context):
         return Reason.ON_THE_WAY
-    if signals[Signal.FRIENDS] > 0.6:
+    if features[CollaborativeFeature.FRIENDS] > 0.6:
         return Reason.LIKED_BY_FRIENDS
-    if signals[Signal.SIMILAR_USERS] > 0:
+    if features[CollaborativeFeature.SIMILAR_USERS] > 0:
         return Reason.LIKED_BY_SIMILAR_USERS
-    if signals[Signal.SQUARE_KM_TO_USUAL] < 1:
+    if features[DistanceFeature.SQUARE_KM_TO_USUAL] < 1:
         return Reason.NEAR_USUAL_PLACES
-    return Reason.POPULAR_NEARBY if signals[Signal.KM_TO_NEARER] < 30 else Reason.POPULAR_ELSEWHERE
+    return Reason.POPULAR_NEARBY if features[DistanceFeature.KM_TO_NEARER] < 30 else Reason.POPULAR_ELSEWHERE
 
 
 @inner
-def _on_the_way(signals: Floats, context: Floats) -> bool:
-    return bool(signals[Signal.DETOUR_KM] < 0.2 * context[Signal.DIRECT_KM])
+def _on_the_way(features: Floats, context: Floats) -> bool:
+    return bool(features[DistanceFeature.DETOUR_KM] < 0.2 * context[GapFeature.DIRECT_KM])

@@ -11,16 +11,14 @@ from sojourn.infra.settings import EngineSettings
 from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, Rows, owners, spread, starts_of
 from sojourn.models.core.findings import NAMED_AMONG
 from sojourn.models.core.keys import mix
-from sojourn.models.fused.alerts import SAMPLE, SCORE
-from sojourn.models.fused.descent import Lesson, blank, fit
+from sojourn.models.fused.alerts import SAMPLE
 from sojourn.models.fused.detector import score
+from sojourn.models.fused.examples import RankingExamples, label_candidates, minibatch_of
 from sojourn.models.fused.histories import histories_of
-from sojourn.models.fused.lessons import Examples, lesson_of, mark
 from sojourn.models.fused.model import Fused, Weights
-from sojourn.models.fused.network import Network
+from sojourn.models.fused.network.inference import Network
+from sojourn.models.fused.network.optimizer import Minibatch, fit
 from sojourn.models.fused.ranker import list_candidates
-from sojourn.models.fused.rhythm import CUE_FLOORS
-from sojourn.models.fused.signals import SIGNAL_FLOORS
 from sojourn.streams.replay import Replay
 from sojourn.streams.snapshot import Snapshot
 
@@ -31,8 +29,7 @@ _ROUNDS = (1.0, 1.0, 0.5, 0.25)
 _PAIRS, _HIDDEN_VISITS = 30_000, 3_500
 _DETECTOR_STEPS, _RANKER_STEPS = 12_000, 4000
 _FEWEST_PAIRS, _FEWEST_EXAMPLES = 5_000, 200
-_UNSCORED = np.zeros(SAMPLE, SCORE)
-_BLANK = Weights(blank(CUE_FLOORS, (48, 16, 2)), blank(SIGNAL_FLOORS, (32, 16, 2)), _UNSCORED)
+_BLANK = Weights.blank()
 
 
 class _Withheld(NamedTuple):
@@ -55,7 +52,7 @@ def fit_fused_weights(traces: Sequence[Trace]) -> Weights:
     ]
     ranker = _fit_ranker(examples, random)
     pairs = [part for trace in rounds for part in _pairs(_withhold_visits(trace, random), ranker, random)]
-    weights = Weights(_fit_detector(pairs, random), ranker, _UNSCORED)
+    weights = _BLANK._replace(detector=_fit_detector(pairs, random), ranker=ranker)
     return weights._replace(sample=_sample(Fused.untrained(weights), traces, random))
 
 
@@ -105,47 +102,53 @@ def _pairs(
     published, hiding, _ = withheld
     closing = _some_pairs(published, _PAIRS, random)
     for model, served in _replayed(published, closing, _BLANK._replace(ranker=ranker)):
-        cues = np.empty((len(served), len(CUE_FLOORS)), np.float32)
-        score(_BLANK.detector, model.crowd, published.trajectories, closing[served], cues)
+        features = np.empty((len(served), len(_BLANK.detector_features)), np.float32)
+        score(_BLANK.detector, model.population, published.trajectories, closing[served], features)
         ranking = model.predict(published.trajectories, closing[served], NAMED_AMONG).venues
-        yield cues, np.column_stack([np.isin(closing[served], hiding), ranking.chance_of_naming()])
+        yield features, np.column_stack([np.isin(closing[served], hiding), ranking.chance_of_naming()])
 
 
 def _fit_detector(parts: list[tuple[Floats, Floats]], random: np.random.Generator) -> Network:
     inputs, targets = map(np.concatenate, zip(*parts, strict=True))
 
-    def lesson(chosen: Ints) -> Lesson:
+    def minibatch(chosen: Ints) -> Minibatch:
         def gradient(log_odds: Floats) -> Floats:
             errors: Floats = (1 / (1 + np.exp(-log_odds)) - targets[chosen]) / len(chosen)
             return errors
 
-        return Lesson(inputs[chosen], gradient)
+        return Minibatch(inputs[chosen], gradient)
 
     batches = random.integers(len(inputs), size=(_DETECTOR_STEPS, 1024))
-    return fit(_BLANK.detector, inputs[::10], map(lesson, batches), len(batches))
+    return fit(_BLANK.detector, inputs[::10], map(minibatch, batches), len(batches))
 
 
-def _examples(withheld: _Withheld, teach_venues: bool, random: np.random.Generator) -> Iterator[Examples]:
+def _examples(
+    withheld: _Withheld, train_venues_head: bool, random: np.random.Generator
+) -> Iterator[RankingExamples]:
     chosen = np.sort(random.permutation(len(withheld.closing))[:_HIDDEN_VISITS])
     closing, venues = withheld.closing[chosen], withheld.venues[chosen]
     for model, served in _replayed(withheld.published, closing):
         gaps = histories_of(model.interactions, withheld.published.trajectories, closing[served])
-        yield mark(
-            list_candidates(_BLANK.ranker, model.crowd, gaps), venues[served], teach_venues=teach_venues
+        yield label_candidates(
+            list_candidates(_BLANK.ranker, model.population, gaps),
+            venues[served],
+            train_venues_head=train_venues_head,
         )
 
 
-def _fit_ranker(parts: list[Examples], random: np.random.Generator) -> Network:
+def _fit_ranker(parts: list[RankingExamples], random: np.random.Generator) -> Network:
     starts, *columns = zip(*parts, strict=True)
-    examples = Examples(starts_of(np.concatenate([*map(np.diff, starts)])), *map(np.concatenate, columns))
-    if examples.right.sum() < _FEWEST_EXAMPLES:
+    examples = RankingExamples(
+        starts_of(np.concatenate([*map(np.diff, starts)])), *map(np.concatenate, columns)
+    )
+    if examples.positive.sum() < _FEWEST_EXAMPLES:
         raise SojournError("training needs more venues that are visited more than once")
     batches = random.integers(len(examples.starts) - 1, size=(_RANKER_STEPS, 96))
-    lessons = (lesson_of(examples, chosen) for chosen in batches)
-    return fit(_BLANK.ranker, examples.inputs[::50], lessons, len(batches))
+    minibatches = (minibatch_of(examples, chosen) for chosen in batches)
+    return fit(_BLANK.ranker, examples.inputs[::50], minibatches, len(batches))
 
 
 def _sample(model: Fused, traces: Sequence[Trace], random: np.random.Generator) -> Rows:
-    """Ordinary pairs as a model with no crowd scores them, to calibrate a feed that has few of its own."""
+    """Ordinary pairs as a model scores them before any refit, to calibrate a feed with few of its own."""
     parts = [model.sample(trace.trajectories, _some_pairs(trace, SAMPLE, random)) for trace in traces]
     return spread(random.permutation(np.concatenate(parts)), SAMPLE)

@@ -1,21 +1,36 @@
 """The default weights, which `sojourn train` refits. `SOJOURN_WEIGHTS` names a folder of others."""
 
+import io
 import os
 from functools import cache
 from pathlib import Path
+from typing import Any, cast
 from zipfile import BadZipFile
 
+import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.files.npz import Tree, layout_of, load_arrays
+from sojourn.infra.files.npz import Tree, dump_arrays, load_arrays
+from sojourn.models.core.arrays import Rows
 
 FILES = ["fused.npz", "homes.npz"]
 _PACKAGED = Path(__file__).parent
 
 
 def shipped(kind: type[Tree], name: str) -> Tree:
-    return load_arrays(kind, _read(_folder() / f"{name}.npz"))
+    """Kernels check no bounds, so weights for other features or in other shapes are refused."""
+    path = _folder() / f"{name}.npz"
+    try:
+        blank = (
+            dump_arrays(cast(Any, kind).blank()) if hasattr(kind, "blank") else _read(_PACKAGED / path.name)
+        )
+        difference = _difference(_arrays(_read(path)), _arrays(blank))
+    except (BadZipFile, EOFError, ValueError):
+        difference = "it is damaged, or not a NumPy archive"
+    if difference:
+        raise SojournError(f"the weights in {path} do not fit ({difference}): run sojourn train again")
+    return load_arrays(kind, _read(path))
 
 
 def weights_digest() -> int:
@@ -28,14 +43,33 @@ def _folder() -> Path:
 
 @cache
 def _read(path: Path) -> bytes:
-    """Kernels check no bounds, so weights must have the very shapes of those in the package."""
     try:
-        data = path.read_bytes()
-        fits = layout_of(data) == layout_of((_PACKAGED / path.name).read_bytes())
+        return path.read_bytes()
     except OSError as error:
         raise SojournError(f"cannot read the weights in {path}: {error.strerror}") from None
-    except (BadZipFile, EOFError, ValueError):
-        fits = False
-    if not fits:
-        raise SojournError(f"{path} does not hold weights for this release: run sojourn train again")
-    return data
+
+
+def _arrays(data: bytes) -> dict[str, Rows]:
+    with np.lib.npyio.NpzFile(io.BytesIO(data)) as arrays:
+        return {key: np.asarray(array) for key, array in arrays.items()}
+
+
+def _difference(stored: dict[str, Rows], expected: dict[str, Rows]) -> str | None:
+    """The first difference. Names go first, since they explain the shapes."""
+    for key in sorted(expected, key=lambda key: expected[key].dtype.kind != "U"):
+        if key not in stored:
+            return f"they lack {key}"
+        found, wanted = stored[key], expected[key]
+        if found.dtype.kind == wanted.dtype.kind == "U" and found.ndim == 1:
+            if found.tolist() != wanted.tolist():
+                return f"{key} {_names_difference(found.tolist(), wanted.tolist())}"
+        elif (found.dtype, found.shape) != (wanted.dtype, wanted.shape):
+            return f"{key} is {found.dtype} {found.shape}, not {wanted.dtype} {wanted.shape}"
+    return None
+
+
+def _names_difference(found: list[str], wanted: list[str]) -> str:
+    missing = [repr(name) for name in wanted if name not in found]
+    unknown = [repr(name) for name in found if name not in wanted]
+    parts = [f"{verb} {', '.join(names)}" for verb, names in (("lacks", missing), ("adds", unknown)) if names]
+    return " and ".join(parts) or "is in another order"

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from numba import njit
 
-from sojourn.models.fused.descent import Lesson, blank, fit, nudge
-from sojourn.models.fused.lessons import Examples, lesson_of
-from sojourn.models.fused.network import evaluate, new_block
+from sojourn.models.fused.examples import RankingExamples, minibatch_of
+from sojourn.models.fused.network.inference import evaluate, new_network_buffer
+from sojourn.models.fused.network.optimizer import Minibatch, fine_tune, fit, random_network
 
 FLOORS = np.array([0, 0.5, 0, 2] * 3, np.float32)
 
@@ -17,27 +17,27 @@ def forward(network, inputs):
 
 def test_the_compiled_network_is_the_plain_one_whatever_the_extents():
     random = np.random.default_rng(0)
-    network = blank(FLOORS, (8, 4, 2))._replace(centres=FLOORS + 1, scales=FLOORS + 2)
-    block = new_block(network, 64)
+    network = random_network(FLOORS, (8, 4, 2))._replace(centres=FLOORS + 1, scales=FLOORS + 2)
+    buffer = new_network_buffer(network, 64)
     # At powers of two the quick logarithm is exact.
-    block.signals[:] = 2.0 ** random.integers(1, 5, block.signals.shape) - FLOORS[:, None]
-    block.common[:] = 4 - FLOORS
-    block.extents[4:8], block.extents[8:] = 32, 0
-    signals = np.where(np.arange(64)[:, None] < block.extents, block.signals.T, block.common)
-    inputs = (np.where(FLOORS, np.log2(signals + FLOORS), signals) - network.centres) * network.scales
+    buffer.features[:] = 2.0 ** random.integers(1, 5, buffer.features.shape) - FLOORS[:, None]
+    buffer.common[:] = 4 - FLOORS
+    buffer.extents[4:8], buffer.extents[8:] = 32, 0
+    features = np.where(np.arange(64)[:, None] < buffer.extents, buffer.features.T, buffer.common)
+    inputs = (np.where(FLOORS, np.log2(features + FLOORS), features) - network.centres) * network.scales
 
-    njit(lambda network, block: evaluate(network, block, 50))(network, block)
-    assert block.scores.T[:50] == pytest.approx(forward(network, inputs)[:50], abs=1e-3)
+    njit(lambda network, buffer: evaluate(network, buffer, 50))(network, buffer)
+    assert buffer.scores.T[:50] == pytest.approx(forward(network, inputs)[:50], abs=1e-3)
 
 
-def test_a_nudge_follows_the_numerical_gradient_of_the_ranking_loss():
-    network = blank(FLOORS, (8, 4, 2))
+def test_fine_tuning_follows_the_numerical_gradient_of_the_ranking_loss():
+    network = random_network(FLOORS, (8, 4, 2))
     for layer in network[3:]:
         layer[:, -1] = 0.3  # so that no unit sits on its kink
     inputs = np.random.default_rng(1).normal(size=(7, len(FLOORS)))
-    right = np.arange(7) == 6
-    rivals = np.column_stack([np.ones(7, bool), np.arange(7) >= 4])
-    lesson = lesson_of(Examples(np.array([0, 3, 7]), inputs, right, rivals), np.arange(2))
+    positive = np.arange(7) == 6
+    mask = np.column_stack([np.ones(7, bool), np.arange(7) >= 4])
+    minibatch = minibatch_of(RankingExamples(np.array([0, 3, 7]), inputs, positive, mask), np.arange(2))
 
     def loss(first):
         odds = np.exp(forward(network._replace(first=first), inputs))
@@ -50,13 +50,13 @@ def test_a_nudge_follows_the_numerical_gradient_of_the_ranking_loss():
 
     steps = 1e-6 * np.eye(network.first.size).reshape(-1, *network.first.shape)
     downhill = [loss(network.first - step) - loss(network.first + step) for step in steps]
-    moved = (nudge(network, network, [lesson]).first - network.first).ravel()
+    moved = (fine_tune(network, network, [minibatch]).first - network.first).ravel()
     assert moved / np.linalg.norm(moved) == pytest.approx(downhill / np.linalg.norm(downhill), abs=1e-3)
 
 
 def test_fitting_learns_what_no_line_can():
     inputs = np.random.default_rng(2).normal(5, 3, (256, 4)).astype(np.float32)
     wanted = np.abs(inputs[:, :1] - 5) / 3
-    lesson = Lesson(inputs, lambda scores: (scores - wanted) / len(wanted))
-    network = fit(blank(np.zeros(4, np.float32), (16, 8, 1)), inputs, [lesson] * 600, 600)
+    minibatch = Minibatch(inputs, lambda scores: (scores - wanted) / len(wanted))
+    network = fit(random_network(np.zeros(4, np.float32), (16, 8, 1)), inputs, [minibatch] * 600, 600)
     assert np.abs(forward(network, (inputs - network.centres) * network.scales) - wanted).mean() < 0.05

@@ -5,11 +5,12 @@ from sojourn.infra.files.npz import dump_arrays, load_arrays
 from sojourn.models.core.findings import Reason
 from sojourn.models.core.privacy import protect
 from sojourn.models.core.trajectories import HISTORY
-from sojourn.models.fused.descent import blank
+from sojourn.models.fused.candidates import RANKING_FEATURES
+from sojourn.models.fused.features.ranking.user import UserFeature
 from sojourn.models.fused.histories import histories_of
 from sojourn.models.fused.model import Fused
+from sojourn.models.fused.network.optimizer import random_network
 from sojourn.models.fused.ranker import list_candidates
-from sojourn.models.fused.signals import SIGNAL_FLOORS, Signal
 from sojourn.streams.snapshot import first_snapshot
 from tests.lives import LISBON, commuter, spot, town, visit
 from tests.models.alpm.towns import all_pairs, last_prediction, random_town
@@ -32,7 +33,7 @@ def at_the_office(day, *hours):
     return [visit("ana", day, hour, LISBON, OFFICE) for hour in hours]
 
 
-@pytest.mark.parametrize(
+@pytest.label_candidates.parametrize(
     ("day", "reason"),
     [(119, Reason.COMPANIONS_WERE_THERE), (126, Reason.PART_OF_A_ROUTINE)],
     ids=["with colleagues", "alone"],
@@ -52,13 +53,13 @@ def test_a_newcomer_is_told_where_others_go_from_there():
     assert OFFICE not in guesses
 
 
-@pytest.mark.parametrize(("visitors", "suggested"), [(["bo"], False), (["bo", "cy"], True)])
+@pytest.label_candidates.parametrize(("visitors", "suggested"), [(["bo"], False), (["bo", "cy"], True)])
 def test_a_venue_needs_two_other_visitors_to_be_suggested(visitors, suggested):
     bar = [visit(user, day, 12, spot(LISBON, 0.05), "bar", "Bar") for user in visitors for day in (1, 2)]
     assert ("bar" in predicted(town() + bar, at_the_office(120, 9, 14))) is suggested
 
 
-@pytest.mark.parametrize(
+@pytest.label_candidates.parametrize(
     ("known", "since", "suggested"), [(0, 0, False), (1, 0, False), (0, 1, False), (9, 0, True)]
 )
 def test_a_home_is_suggested_to_its_residents_and_not_to_guests(known, since, suggested):
@@ -81,22 +82,24 @@ def test_a_venue_older_than_the_history_is_not_unseen():
     assert DINER not in predicted(town() + once + since, which="unseen")
 
 
-def test_the_routine_signals_are_those_of_a_plain_count():
+def test_the_routine_features_are_those_of_a_plain_count():
     walk = "abcacbbacabcbaac"
     rows = [visit("ana", 0, step / 3600, LISBON, venue) for step, venue in enumerate(walk)]
     trace, model = trace_of(rows), first_snapshot("fused").model
     gaps = histories_of(model.interactions, trace.trajectories, np.array([len(walk) - 1]))
-    found = list_candidates(blank(0 * SIGNAL_FLOORS, (4, 4, 2)), model.crowd, gaps)
+    found = list_candidates(
+        random_network(np.zeros(len(RANKING_FEATURES.names)), (4, 4, 2)), model.population, gaps
+    )
 
-    def steps(pair):  # seconds apart, so nothing has faded
+    def steps(pair):  # seconds apart, so nothing has decayed
         return sum(walk[at : at + 2] == pair for at in range(len(walk) - 2))
 
-    for venue, signals in zip(trace.venues.of(found.venues), found.inputs, strict=True):
-        assert signals[Signal.VISITS] == walk.count(venue)
-        assert signals[Signal.VISITS_THIS_MONTH] == pytest.approx(walk[:-2].count(venue))
-        assert signals[Signal.BEFORE_END] == pytest.approx(steps(venue + "c"))
-        assert signals[Signal.TWICE_IN_A_ROW] == pytest.approx(steps(venue * 2))
-        assert signals[Signal.AFTER_START] == pytest.approx(steps("a" + venue) - (venue == "a"))
+    for venue, features in zip(trace.venues.of(found.venues), found.inputs, strict=True):
+        assert features[UserFeature.VISITS] == walk.count(venue)
+        assert features[UserFeature.VISITS_THIS_MONTH] == pytest.approx(walk[:-2].count(venue))
+        assert features[UserFeature.BEFORE_END] == pytest.approx(steps(venue + "c"))
+        assert features[UserFeature.TWICE_IN_A_ROW] == pytest.approx(steps(venue * 2))
+        assert features[UserFeature.AFTER_START] == pytest.approx(steps("a" + venue) - (venue == "a"))
 
 
 def test_a_refit_learns_from_what_is_new_and_a_stored_model_predicts_the_same():

@@ -1,4 +1,4 @@
-"""Time as the fused models see it: how memories fade, and how much of a habit falls inside a gap."""
+"""Time decay, and how often a time of day or week recurs inside a gap."""
 
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ DAWN = 4 * HOUR  # when a day begins
 OUTING = 1.5 * HOUR
 
 
-class Window(NamedTuple):
+class LocalInterval(NamedTuple):
     """A gap on the local clock."""
 
     opens: int
@@ -21,19 +21,19 @@ class Window(NamedTuple):
 
 
 @inner
-def window_of(start: Row, end: Row) -> Window:
+def local_interval(start: Row, end: Row) -> LocalInterval:
     """The gap between two check-ins, with five minutes more on each side."""
     opens, seconds = local_time(start) - 300, end.time - start.time + 600
     weekend = 0
     for eighth in range(8):
         weekend += is_weekend(opens + seconds * eighth // 7)
-    return Window(opens, f32(seconds), f32(weekend / 8))
+    return LocalInterval(opens, f32(seconds), f32(weekend / 8))
 
 
 @inner
-def recurrences(window: Window, earlier: float, period: float, blur: float) -> float:
-    """How often a moment `earlier` seconds before the window recurs in it, give or take half of `blur`."""
-    return _passed(earlier + window.seconds, period, blur) - _passed(earlier, period, blur)
+def recurrences(interval: LocalInterval, earlier: float, period: float, blur: float) -> float:
+    """How often a moment `earlier` seconds before the interval recurs in it, give or take half of `blur`."""
+    return _passed(earlier + interval.seconds, period, blur) - _passed(earlier, period, blur)
 
 
 @inner
@@ -49,12 +49,12 @@ def is_weekend(local_seconds: int) -> bool:
 
 
 @inner
-def fade(age: float, scale: float) -> float:
+def decay(age: float, scale: float) -> float:
     """One at age zero, a half at `scale`, and a long tail."""
     return scale * scale / (scale * scale + age * age)
 
 
 @inner
-def freshness(age: float) -> float:
-    """The weight of a check-in this many seconds old in the user's habits."""
-    return f32(0.7) * fade(age, f32(30 * DAY)) + f32(0.3) * fade(age, f32(200 * DAY))
+def recency_weight(age: float) -> float:
+    """The weight of a check-in this many seconds old in the user's own features."""
+    return f32(0.7) * decay(age, f32(30 * DAY)) + f32(0.3) * decay(age, f32(200 * DAY))

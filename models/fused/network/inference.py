@@ -15,9 +15,9 @@ LANES = 32
 
 
 class Network(NamedTuple):
-    """A signal enters as `(log2(signal + floor) - centre) * scale`, with no logarithm if its floor is 0.
+    """A feature enters as `(log2(feature + floor) - centre) * scale`, with no logarithm if its floor is 0.
 
-    Each row of a layer is one unit: its weights, then its bias. Layers take inputs in fours.
+    Each row of a layer is one unit: its weights, then its bias.
     """
 
     floors: Floats
@@ -28,14 +28,15 @@ class Network(NamedTuple):
     heads: Floats
 
 
-class Block(NamedTuple):
+class NetworkBuffer(NamedTuple):
     """Working memory: a column for each case.
 
-    A signal is read for the first `extents[signal]` cases, and is `common[signal]` for the rest, at no cost.
+    A feature is read for the first `extents[feature]` cases. For the rest it is `common[feature]`,
+    which costs nothing.
     """
 
-    signals: Floats
-    extents: Ints  # the same for each four signals
+    features: Floats
+    extents: Ints
     common: Floats
     baseline: Floats  # the inputs that `common` gives
     inputs: Floats  # less the baseline
@@ -44,19 +45,19 @@ class Block(NamedTuple):
     scores: Floats
 
 
-def new_block(network: Network, cases: int) -> Block:
+def new_network_buffer(network: Network, cases: int) -> NetworkBuffer:
     def rows(like: Floats) -> Floats:
         """On a cache line's boundary, which NumPy does not promise: it makes the layers a third faster."""
         memory = np.zeros(len(like) * cases + 16, np.float32)
         return memory[-memory.ctypes.data % 64 // 4 :][: len(like) * cases].reshape(-1, cases)
 
-    signals = network.floors
-    return Block(
-        rows(signals),
-        extents=np.full(len(signals), cases),
-        common=np.zeros_like(signals),
-        baseline=np.zeros_like(signals),
-        inputs=rows(signals),
+    features = network.floors
+    return NetworkBuffer(
+        rows(features),
+        extents=np.full(len(features), cases),
+        common=np.zeros_like(features),
+        baseline=np.zeros_like(features),
+        inputs=rows(features),
         first=rows(network.first),
         second=rows(network.second),
         scores=rows(network.heads),
@@ -69,30 +70,37 @@ def padded(cases: int) -> int:
 
 
 @inner
-def evaluate(network: Network, block: Block, cases: int) -> None:
-    """Fill the first `cases` columns of `block.scores`."""
+def evaluate(network: Network, buffer: NetworkBuffer, cases: int) -> None:
+    """Fill the first `cases` columns of `buffer.scores`."""
     width = padded(cases)
-    for signal in range(len(network.floors)):
-        _standardise(network, block, signal, min(block.extents[signal], width))
-    _start(network.first, block.baseline, block.first, width)
-    for at in range(0, len(block.inputs), 4):
-        _add_four(network.first, block.inputs, at, block.first, min(block.extents[at], width))
-    _layer(network.second, block.first, block.second, width)
-    _layer(network.heads, block.second, block.scores, width)
+    for feature in range(len(network.floors)):
+        _standardise(network, buffer, feature, min(buffer.extents[feature], width))
+    _start(network.first, buffer.baseline, buffer.first, width)
+    at = 0
+    while at < len(buffer.inputs):
+        extent = min(buffer.extents[at], width)
+        if _starts_four_alike(buffer.extents, at):
+            _add_four(network.first, buffer.inputs, at, buffer.first, extent)
+            at += 4
+        else:
+            _add_one(network.first, buffer.inputs, at, buffer.first, extent)
+            at += 1
+    _layer(network.second, buffer.first, buffer.second, width)
+    _layer(network.heads, buffer.second, buffer.scores, width)
 
 
 @inner
-def read_inputs(block: Block, case: int, inputs: Floats) -> None:
+def read_inputs(buffer: NetworkBuffer, case: int, inputs: Floats) -> None:
     """What the network was given for one case, to learn from."""
-    for signal in range(len(inputs)):
-        beyond = block.inputs[signal, case] if case < block.extents[signal] else f32(0)
-        inputs[signal] = block.baseline[signal] + beyond
+    for feature in range(len(inputs)):
+        beyond = buffer.inputs[feature, case] if case < buffer.extents[feature] else f32(0)
+        inputs[feature] = buffer.baseline[feature] + beyond
 
 
 @inner
-def _standardise(network: Network, block: Block, signal: int, width: int) -> None:
-    floor, scale = network.floors[signal], network.scales[signal]
-    values, inputs, common = block.signals[signal], block.inputs[signal], block.common[signal]
+def _standardise(network: Network, buffer: NetworkBuffer, feature: int, width: int) -> None:
+    floor, scale = network.floors[feature], network.scales[feature]
+    values, inputs, common = buffer.features[feature], buffer.inputs[feature], buffer.common[feature]
     if floor == 0:
         for case in range(width):
             inputs[case] = (values[case] - common) * scale
@@ -100,7 +108,7 @@ def _standardise(network: Network, block: Block, signal: int, width: int) -> Non
         common = _log2(common + floor)
         for case in range(width):
             inputs[case] = (_log2(values[case] + floor) - common) * scale
-    block.baseline[signal] = (common - network.centres[signal]) * scale
+    buffer.baseline[feature] = (common - network.centres[feature]) * scale
 
 
 @inner
@@ -116,18 +124,37 @@ def _layer(weights: Floats, inputs: Floats, outputs: Floats, width: int) -> None
         for case in range(width):
             values[case] = max(values[case], f32(0))
     _start(weights, weights[0, :0], outputs, width)
-    for at in range(0, len(inputs), 4):
+    fours = len(inputs) // 4 * 4
+    for at in range(0, fours, 4):
         _add_four(weights, inputs, at, outputs, width)
+    for at in range(fours, len(inputs)):
+        _add_one(weights, inputs, at, outputs, width)
 
 
 @summing
 def _start(weights: Floats, baseline: Floats, outputs: Floats, width: int) -> None:
     for unit in range(len(outputs)):
         own, values, total = weights[unit], outputs[unit], weights[unit, -1]
-        for signal in range(len(baseline)):
-            total += own[signal] * baseline[signal]
+        for feature in range(len(baseline)):
+            total += own[feature] * baseline[feature]
         for case in range(width):
             values[case] = total
+
+
+@inner
+def _starts_four_alike(extents: Ints, at: int) -> bool:
+    return at + 4 <= len(extents) and extents[at] == extents[at + 1] == extents[at + 2] == extents[at + 3]
+
+
+@inner
+def _add_one(weights: Floats, inputs: Floats, at: int, outputs: Floats, width: int) -> None:
+    if not width:
+        return
+    values = inputs[at]
+    for unit in range(len(outputs)):
+        sums, weight = outputs[unit], weights[unit, at]
+        for case in range(width):
+            sums[case] += weight * values[case]
 
 
 @inner

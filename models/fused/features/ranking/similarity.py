@@ -1,4 +1,4 @@
-"""Venues that go with a venue, and venues that a user may like. Each row keeps its best few."""
+"""Sparse products for collaborative filtering, by venue and by user. Each row keeps its best few."""
 
 import numpy as np
 
@@ -6,10 +6,10 @@ from sojourn.models.core.accumulators import SparseAccumulator, add, clear, push
 from sojourn.models.core.arrays import Bools, Ints, Rows, Sparse, f32, group, i64, inner, kernel, owners
 from sojourn.models.core.interactions import Dataset, Interactions
 from sojourn.models.core.keys import ABSENT
-from sojourn.models.fused.clock import OUTING, fade
+from sojourn.models.fused.features.clock import OUTING, decay
 
 _LINKS = 16
-_TASTES = 24
+_RECOMMENDED = 24
 _REACH = 3  # check-ins this far apart in a trajectory still link their venues
 _SOURCES = 100  # a recommendation draws on this many peers or venues at most,
 _PER_SOURCE = 300  # and on this many venues of each
@@ -35,14 +35,14 @@ def liked_venues(visits: Sparse, shared: Bools) -> Sparse:
     return Sparse(np.searchsorted(kept, visits.starts), visits.columns[kept], counts / (counts + 2))
 
 
-def recommend(sources: Sparse, offers: Sparse, interactions: Interactions) -> Sparse:
-    """User by venue: the product of `sources` and `offers`, among venues new to the user."""
+def recommend(sources: Sparse, scores: Sparse, interactions: Interactions) -> Sparse:
+    """User by venue: the product of `sources` and `scores`, among venues new to the user."""
     users = len(sources.starts) - 1
-    tastes = _blank(users, users * _TASTES)
+    result = _blank(users, users * _RECOMMENDED)
     _recommend(
-        sources, offers, interactions.visits, SparseAccumulator.blank(len(interactions.venues)), tastes
+        sources, scores, interactions.visits, SparseAccumulator.blank(len(interactions.venues)), result
     )
-    return _trimmed(tastes)
+    return _trimmed(result)
 
 
 @kernel
@@ -56,28 +56,28 @@ def _link(starts: Ints, rows: Ints, stops: Rows, accumulator: SparseAccumulator,
             for near in range(max(row - _REACH, 0), min(row + _REACH + 1, len(stops))):
                 there = stops[near]
                 if there.user == user and there.target != ABSENT and there.target != venue:
-                    closeness = fade(f32(there.time - here.time), f32(2 * OUTING)) + f32(0.15)
+                    closeness = decay(f32(there.time - here.time), f32(2 * OUTING)) + f32(0.15)
                     add(accumulator, there.target, closeness / f32(abs(near - row) * repeats))
-        _keep_best(accumulator, i64(_LINKS), links, venue)
+        _keep_top_k(accumulator, i64(_LINKS), links, venue)
 
 
 @kernel
 def _recommend(
-    sources: Sparse, offers: Sparse, visits: Sparse, accumulator: SparseAccumulator, tastes: Sparse
+    sources: Sparse, scores: Sparse, visits: Sparse, accumulator: SparseAccumulator, result: Sparse
 ) -> None:
     for user in range(len(sources.starts) - 1):
         last = sources.starts[user + 1]
         for link in range(max(sources.starts[user], last - _SOURCES), last):
-            begin, end = offers.starts[sources.columns[link]], offers.starts[sources.columns[link] + 1]
+            begin, end = scores.starts[sources.columns[link]], scores.starts[sources.columns[link] + 1]
             for entry in range(max(begin, end - _PER_SOURCE), end):
-                add(accumulator, offers.columns[entry], sources.values[link] * offers.values[entry])
+                add(accumulator, scores.columns[entry], sources.values[link] * scores.values[entry])
         for entry in range(visits.starts[user], visits.starts[user + 1]):
             accumulator.sums[visits.columns[entry]] = 0
-        _keep_best(accumulator, i64(_TASTES), tastes, user)
+        _keep_top_k(accumulator, i64(_RECOMMENDED), result, user)
 
 
 @inner
-def _keep_best(accumulator: SparseAccumulator, most: int, result: Sparse, row: int) -> None:
+def _keep_top_k(accumulator: SparseAccumulator, most: int, result: Sparse, row: int) -> None:
     begin, pushed = result.starts[row], 0
     venues, scores = result.columns[begin : begin + most], result.values[begin : begin + most]
     for venue in accumulator.venues[: accumulator.size[0]]:

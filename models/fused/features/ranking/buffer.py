@@ -1,4 +1,4 @@
-"""The candidate venues of one gap: the user's own, newest first, then those that the crowd suggests."""
+"""The candidate venues of one gap: the user's own, newest first, then those from other users."""
 
 from typing import NamedTuple
 
@@ -8,9 +8,7 @@ from sojourn.models.core.accumulators import TopK
 from sojourn.models.core.arrays import Floats, Ints, Row, Rows, i64, inner
 from sojourn.models.core.keys import ABSENT
 from sojourn.models.core.venues import same_venue
-from sojourn.models.fused.network import Block, padded
-from sojourn.models.fused.signals import VARYING_SIGNALS
-from sojourn.models.fused.traits import TRAITS
+from sojourn.models.fused.network.inference import padded
 
 CAPACITY = 319
 OWN_CAPACITY = 112
@@ -26,20 +24,20 @@ _CANDIDATE = np.dtype(
         ("venue", "<u8"),
         ("lat_e7", "<i4"),
         ("lon_e7", "<i4"),
-        ("number", "<i4"),  # in the interactions
+        ("number", "<i4"),  # its row in `Interactions.venues`, or `ABSENT`
         ("category", "<u2"),
         ("role", "<u2"),
     ]
 )
 
 
-class Pool(NamedTuple):
-    """Working memory. Candidate `c` has its signals in column `c`."""
+class CandidateBuffer(NamedTuple):
+    """Working memory. Candidate `c` has its features in column `c`."""
 
     candidates: Rows
-    traits: Rows
-    signals: Floats
-    context: Floats  # by signal: the value of each that is the same for all candidates
+    venue_stats: Rows
+    features: Floats
+    context: Floats  # by feature: the value of each that is the same for all candidates
     size: Ints  # one element
     columns: Ints  # a hash table of the candidates, by the keys of their ids
     anchors: TopK  # the columns of the user's main venues
@@ -50,12 +48,13 @@ class Pool(NamedTuple):
     roles: Ints
 
 
-def new_pool(block: Block) -> Pool:
-    return Pool(
+def new_candidate_buffer(features: Floats, context: Floats, venue_stats: Rows) -> CandidateBuffer:
+    """It writes to the network's own `features` and `context`. `venue_stats` gives only its type."""
+    return CandidateBuffer(
         np.zeros(COLUMNS, _CANDIDATE),
-        np.zeros(COLUMNS, TRAITS),
-        block.signals[:VARYING_SIGNALS],
-        block.common,
+        np.zeros(COLUMNS, venue_stats.dtype),
+        features,
+        context,
         size=np.zeros(1, np.int64),
         columns=np.zeros(_SLOTS, np.int16),
         anchors=TopK.blank(_ANCHORS),
@@ -68,33 +67,33 @@ def new_pool(block: Block) -> Pool:
 
 
 @inner
-def empty(pool: Pool) -> None:
-    for signal in range(len(pool.signals)):
-        values = pool.signals[signal]
-        for column in range(padded(pool.size[0])):
+def clear_candidates(buffer: CandidateBuffer) -> None:
+    for feature in range(len(buffer.features)):
+        values = buffer.features[feature]
+        for column in range(padded(buffer.size[0])):
             values[column] = 0
-    pool.size[0] = 0
+    buffer.size[0] = 0
     for slot in range(_SLOTS):
-        pool.columns[slot] = ABSENT
+        buffer.columns[slot] = ABSENT
     for category in range(CATEGORY_BINS):
-        pool.categories[category] = 0
-    for role in range(len(pool.roles)):
-        pool.roles[role] = 0
+        buffer.categories[category] = 0
+    for role in range(len(buffer.roles)):
+        buffer.roles[role] = 0
 
 
 @inner
-def admit(pool: Pool, place: Row, number: int, capacity: int) -> int:
-    """The column of the venue of a check-in or of the interactions, which joins the pool if there is room."""
+def add_candidate(buffer: CandidateBuffer, place: Row, number: int, capacity: int) -> int:
+    """The column of a venue, or of a check-in's venue. A new one is added if there is room."""
     slot = i64(place.venue & np.uint64(_SLOTS - 1))
-    while pool.columns[slot] != ABSENT:
-        if same_venue(pool.candidates[pool.columns[slot]], place):
-            return i64(pool.columns[slot])
+    while buffer.columns[slot] != ABSENT:
+        if same_venue(buffer.candidates[buffer.columns[slot]], place):
+            return i64(buffer.columns[slot])
         slot = (slot + 1) % _SLOTS
-    if pool.size[0] >= capacity:
+    if buffer.size[0] >= capacity:
         return SPARE
-    column = pool.columns[slot] = pool.size[0]
-    pool.size[0] += 1
-    candidate = pool.candidates[column]
+    column = buffer.columns[slot] = buffer.size[0]
+    buffer.size[0] += 1
+    candidate = buffer.candidates[column]
     candidate.venue, candidate.number = place.venue, number
     candidate.lat_e7, candidate.lon_e7 = place.lat_e7, place.lon_e7
     candidate.category, candidate.role = place.category, place.role
@@ -102,6 +101,11 @@ def admit(pool: Pool, place: Row, number: int, capacity: int) -> int:
 
 
 @inner
+def add_known_venue(buffer: CandidateBuffer, venues: Rows, venue: int) -> int:
+    return add_candidate(buffer, venues[venue], venue, i64(CAPACITY))
+
+
+@inner
 def end_columns(history: Rows) -> tuple[int, int]:
-    """The columns of the gap's start and end, which are admitted first."""
+    """The columns of the gap's start and end, which are added first."""
     return i64(not same_venue(history[-1], history[-2])), i64(0)

@@ -1,0 +1,1 @@
+"""The detector's features, for each pair. The groups, in order: pair, rhythm, endpoints."""

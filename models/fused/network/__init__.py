@@ -1,0 +1,1 @@
+"""The small neural network that both the detector and the ranker are."""
