@@ -14,7 +14,8 @@ from sojourn.models.core.keys import ABSENT, KeyTable, find_all, number
 from sojourn.models.core.venues import VenueTable, find_venues
 from sojourn.models.uhli.sphere import unit_vectors
 
-_CELL_KM = np.array([[0.4], [1.4], [4.0]])  # from a few blocks to a district
+CELL_KM = 0.4, 1.4, 4.0  # from a few blocks to a district
+_CELL_KM = np.array(CELL_KM)[:, None]
 
 
 class FeedStats(NamedTuple):

@@ -11,7 +11,7 @@ from sojourn.models.core.geo import EARTH_KM
 from sojourn.models.core.roles import Role
 from sojourn.models.core.venues import find_venues
 from sojourn.models.homes.checkin_features import find_checkin_features
-from sojourn.models.homes.features import add_features
+from sojourn.models.homes.features import add_features, feature_names
 from sojourn.models.homes.home_regions import HomeRegions
 from sojourn.models.homes.placement import density
 from sojourn.models.homes.posterior import WIDTHS_KM, HomeWeights, Layer, shortlist, weigh
@@ -73,7 +73,7 @@ def fit_weights(feeds: Sequence[Examples]) -> HomeWeights:
     first = _fit_layer(user_venues, _SLOPE_PARTS, penalty, _nearby_loss(user_venues, away))
     likely = shortlist(user_venues, away.points, itself, first)
     second = _fit_layer(likely, _SLOPE_PARTS, penalty, _nearby_loss(likely, away))
-    return HomeWeights(itself, first, second)
+    return HomeWeights(itself, first, second, np.array(feature_names()))
 
 
 def _training_set(feed: Examples) -> _TrainingSet:

@@ -8,10 +8,12 @@ the mass of each venue's neighbours as a feature, since several venues near one 
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from sojourn.models.core.accumulators import push_top_k
 from sojourn.models.core.arrays import Floats, Ints, kernel, starts_of
 from sojourn.models.core.roles import Role
+from sojourn.models.homes.features import feature_names
 from sojourn.models.homes.user_venues import UserVenues
 from sojourn.models.uhli.sphere import squared_km
 
@@ -36,7 +38,16 @@ class Layer(NamedTuple):
 class HomeWeights(NamedTuple):
     itself: Layer
     first: Layer
-    second: Layer
+    second: Layer  # has one more feature: the support of the neighbours
+    features: NDArray[np.str_]
+
+    @classmethod
+    def blank(cls) -> "HomeWeights":
+        """The names and shapes that stored weights must have."""
+        names, widths = feature_names(), len(WIDTHS_KM) - 1
+        shapes = (2, len(names)), (widths, len(names)), (widths, len(names) + 1)
+        itself, first, second = (Layer(np.zeros(s, np.float32), np.zeros(s[0], np.float32)) for s in shapes)
+        return cls(itself, first, second, np.array(names))
 
 
 class Posterior(NamedTuple):
