@@ -7,6 +7,7 @@ import polars as pl
 
 from sojourn.infra.core.ids import Naming
 from sojourn.infra.records import gap_records
+from sojourn.infra.records.schemas import GapStatus
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.partitions import VERDICT
 from sojourn.models.core.findings import Pairs, Verdicts
@@ -20,7 +21,7 @@ class OpenGaps(NamedTuple):
     verdicts: Verdicts
     models: list[str]
 
-    def records(self, users: Naming, venues: Naming, status: str = "open") -> pl.DataFrame:
+    def records(self, users: Naming, venues: Naming, status: GapStatus = "open") -> pl.DataFrame:
         return gap_records(self.pairs, self.verdicts, users, venues, self.models, status)
 
 

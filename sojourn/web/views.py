@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.core.ids import Naming
+from sojourn.infra.records.schemas import Home
 from sojourn.models.core.arrays import Floats, Ints, Keys, Rows, owners, starts_of
 from sojourn.models.core.findings import Pairs, Predictions, Ranking, Reason
 from sojourn.models.core.keys import ABSENT, find_all, mix, number
@@ -36,7 +37,7 @@ class Subjects(NamedTuple):
 
     ids: list[str]
     checkins: Ints  # how many each has in all; the trajectories may hold only the latest
-    homes: Sequence[Document | None]
+    homes: Sequence[Home | Document | None]
     histories: Trajectories  # what placed the homes; each ends as the user's trajectory does
     trajectories: Trajectories
     gaps: Gaps

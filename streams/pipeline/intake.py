@@ -17,7 +17,9 @@ from sojourn.infra.files import Reject, decode_checkins, decode_friendships
 from sojourn.infra.kafka.batches import BACKFILL_HEADER, BACKFILL_KEY, checkin_batches, friendship_batches
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.marks import Mark
+from sojourn.infra.kafka.outputs import source_of
 from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.records.schemas import Rejected
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.settings import WorkerSettings
 from sojourn.streams.monitoring import metrics
@@ -150,5 +152,4 @@ class Intake:
 
 
 def _rejected(reject: Reject, record: Any) -> bytes:
-    source = f"{record.topic}, partition {record.partition}, offset {record.offset}"
-    return msgspec.json.encode({"reason": reject.reason, "source": source, "raw": reject.raw})
+    return msgspec.json.encode(Rejected(reason=reject.reason, source=source_of(record), raw=reject.raw))

@@ -9,18 +9,18 @@ import time
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import aclosing
-from datetime import datetime
 from itertools import compress
-from typing import NamedTuple
 
 import msgspec
 import numpy as np
+from msgspec.structs import replace
 
 from sojourn.infra.core.ids import key_of
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.kafka.outputs import decode_or_none
 from sojourn.infra.kafka.reader import Reader, Record
 from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.records.schemas import Gap, Visit
 from sojourn.infra.redis import gaps as stored_gaps
 from sojourn.infra.redis import partitions
 from sojourn.infra.redis.losses import Loss, record_losses
@@ -33,31 +33,6 @@ from sojourn.streams.waiting import gather_all
 
 _RECORDS_AT_ONCE = 5000  # so that check-ins get their turn in between
 _SAVE_SECONDS = 1
-
-
-class _End(msgspec.Struct):
-    timestamp: datetime
-    venue_id: str
-
-    def identity(self) -> tuple[int, int]:
-        return int(self.timestamp.timestamp()), key_of(self.venue_id)
-
-
-class _Gap(msgspec.Struct, rename={"opening": "from", "closing": "to"}):
-    id: str
-    user_id: str
-    opening: _End
-    closing: _End
-    alert: bool
-    probability: float
-    expected_seconds: float
-    status: str
-    model: str
-
-
-class _OpenGap(NamedTuple):
-    gap: _Gap
-    record: bytes
 
 
 class Audit:
@@ -133,7 +108,7 @@ class Audit:
         stored = (await load_stored(self._store, self._processor.cache, closed)).trajectories
 
         seen = self._processor.progress[partition]
-        for change in _changes(gaps, [_previous(stored, one.gap) for one in gaps]):
+        for change in _changes(gaps, [_previous(stored, gap) for gap in gaps]):
             outbox = await partitions.commit(self._store, partition, seen, seen.offset, change)
             if outbox is None:
                 return False
@@ -141,41 +116,45 @@ class Audit:
         return True
 
 
-def _open_gaps(records: Sequence[Record]) -> list[_OpenGap]:
-    latest: dict[str, _OpenGap] = {}
+def _open_gaps(records: Sequence[Record]) -> list[Gap]:
+    latest: dict[str, Gap] = {}
     for record in records:
-        if gap := decode_or_none(record.value, _Gap):
-            latest[gap.id] = _OpenGap(gap, record.value)
-    return [one for one in latest.values() if one.gap.status == "open"]
+        if gap := decode_or_none(record.value, Gap):
+            latest[gap.id] = gap
+    return [gap for gap in latest.values() if gap.status == "open"]
 
 
-def _rows(gaps: Sequence[_OpenGap]) -> Rows:
+def _identity(checkin: Visit) -> tuple[int, int]:
+    return int(checkin.timestamp.timestamp()), key_of(checkin.venue_id)
+
+
+def _rows(gaps: Sequence[Gap]) -> Rows:
     return np.array(
         [
-            (key_of(gap.user_id), *gap.closing.identity(), gap.alert, gap.probability, gap.expected_seconds)
-            for gap, _ in gaps
+            (key_of(gap.user_id), *_identity(gap.closing), gap.alert, gap.probability, gap.expected_seconds)
+            for gap in gaps
         ],
         GAP,
     )
 
 
-def _previous(stored: Trajectories, gap: _Gap) -> tuple[int, int] | None:
+def _previous(stored: Trajectories, gap: Gap) -> tuple[int, int] | None:
     """The stored check-in before the one that closes the gap. None if either has been erased."""
     user = np.searchsorted(stored.users, np.uint64(key_of(gap.user_id)))
     rows = stored.checkins[stored.starts[user] : stored.starts[user + 1]][["time", "venue"]]
-    at = bisect_left(rows, gap.closing.identity(), key=lambda row: row.item())
-    return rows[at - 1].item() if 0 < at < len(rows) and rows[at].item() == gap.closing.identity() else None
+    at = bisect_left(rows, _identity(gap.closing), key=lambda row: row.item())
+    return rows[at - 1].item() if 0 < at < len(rows) and rows[at].item() == _identity(gap.closing) else None
 
 
-def _changes(gaps: Sequence[_OpenGap], previous: Sequence[tuple[int, int] | None]) -> Iterator[Change]:
-    still_open: dict[str, list[_OpenGap]] = {}
+def _changes(gaps: Sequence[Gap], previous: Sequence[tuple[int, int] | None]) -> Iterator[Change]:
+    still_open: dict[str, list[Gap]] = {}
     retractions = OutboxEntry(Topic.GAPS, [], [])
-    for one, before in zip(gaps, previous, strict=True):
-        if before == one.gap.opening.identity():
-            still_open.setdefault(one.gap.model, []).append(one)
-        elif before and before > one.gap.opening.identity():
-            retractions.user_ids.append(one.gap.user_id)
-            retractions.records.append(one.record.replace(b'"status":"open"', b'"status":"retracted"'))
+    for gap, before in zip(gaps, previous, strict=True):
+        if before == _identity(gap.opening):
+            still_open.setdefault(gap.model, []).append(gap)
+        elif before and before > _identity(gap.opening):
+            retractions.user_ids.append(gap.user_id)
+            retractions.records.append(msgspec.json.encode(replace(gap, status="retracted")))
     for model, of_model in still_open.items():
         yield Change(gaps=_rows(of_model), model=model)
     if retractions.records:

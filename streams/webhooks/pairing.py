@@ -3,17 +3,13 @@
 import math
 import time
 
-import msgspec
 from aiokafka import AIOKafkaConsumer, TopicPartition
 
 from sojourn.infra.kafka.outputs import decode_or_none
+from sojourn.infra.records.schemas import Prediction
 
 # A worker that dies between the two records leaves the prediction in its outbox, for the next owner.
 _MAX_WAIT_SECONDS = 120.0
-
-
-class _Prediction(msgspec.Struct):
-    gap_id: str
 
 
 class PredictionCursor:
@@ -31,7 +27,8 @@ class PredictionCursor:
         while await consumer.position(partition) < end:
             fetched = await consumer.getmany(partition, timeout_ms=500, max_records=1)
             for record in fetched.get(partition, ()):
-                if decode_or_none(record.value, _Prediction) == _Prediction(gap_id):
+                prediction = decode_or_none(record.value, Prediction)
+                if prediction and prediction.gap_id == gap_id:
                     return bytes(record.value)
             if end == math.inf and time.time() > max(published, self._opened) + _MAX_WAIT_SECONDS:
                 end = (await consumer.end_offsets([partition]))[partition]

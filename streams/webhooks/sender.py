@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import msgspec
 from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
@@ -11,8 +11,9 @@ from aiokafka import AIOKafkaConsumer, ConsumerRecord, TopicPartition
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.marks import Mark
-from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of
+from sojourn.infra.kafka.outputs import decode_or_none, is_forgotten, source_of
 from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.records.schemas import Gap, Rejected, WebhookData, WebhookMessage
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.settings import WebhookSettings
 from sojourn.infra.webhooks.ledger import DeliveryState, Ledger, ledger_of
@@ -111,14 +112,20 @@ class Sender:
         async def withdrawn() -> bool:
             return expired() or await self._forgotten(gap, record, ledger)
 
-        data = {"gap": msgspec.Raw(record.value), **more}
-        body = msgspec.json.encode({"type": f"gap.{kind}", "timestamp": gap.to.timestamp, "data": data})
+        # The records go out as they are on the topics, with any field that a later release has added.
+        records: dict[str, Any] = {"gap": msgspec.Raw(record.value), **more}
+        message = WebhookMessage(
+            type="gap.alert" if kind == "alert" else "gap.retraction",
+            timestamp=gap.closing.timestamp,
+            data=WebhookData(**records),
+        )
+        body = msgspec.json.encode(message)
         try:
             if await self._context.receiver.send(f"{kind}_{gap.id}", body, withdrawn):
                 return Outcome.DELIVERED
         except MessageRejected as refusal:
             log.warning("A message is rejected: %s (%s)", refusal, source_of(record))
-            rejected = {"reason": str(refusal), "source": source_of(record), "raw": body.decode()}
+            rejected = Rejected(reason=str(refusal), source=source_of(record), raw=body.decode())
             await self._context.producer.send_keyed(
                 Topic.REJECTED, [gap.user_id], [msgspec.json.encode(rejected)]
             )
@@ -134,7 +141,7 @@ class Sender:
 
     async def _forgotten(self, gap: Gap, record: ConsumerRecord, ledger: Ledger) -> bool:
         """Redis knows at once, but its marker can be lost or expire. Kafka's list is kept for good."""
-        return gap.is_among(self._context.forgotten) or await ledger.forgotten_since(_published(record))
+        return is_forgotten(gap, self._context.forgotten) or await ledger.forgotten_since(_published(record))
 
 
 def _published(record: ConsumerRecord) -> float:

@@ -7,18 +7,18 @@ of a JSON Lines file would be. Both then meet the same rules.
 from collections.abc import Sequence
 from datetime import datetime
 from itertools import compress
-from typing import Annotated, NamedTuple
+from typing import NamedTuple
 
 import msgspec
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.trace import FRIENDSHIP_SCHEMA
 from sojourn.infra.files.readers.json_text import UNDECODABLE, JsonChunk, as_text
 from sojourn.infra.files.readers.lists import friendship_checks
 from sojourn.infra.files.readers.times import epoch_seconds, read_times
 from sojourn.infra.files.readers.values import read_labels, read_offsets, read_positions
 from sojourn.infra.files.validation.rules import MAX_RECORD_BYTES, Checks, ParsedCheckins, apply_checks
+from sojourn.infra.records.schemas import CheckIn, Friendship
 from sojourn.models.core.arrays import Floats
 
 
@@ -33,22 +33,7 @@ class Decoded(NamedTuple):
     rejects: list[Reject]
 
 
-_Moment = Annotated[datetime, msgspec.Meta(tz=True)] | float
-
-
-class _Checkin(msgspec.Struct, gc=False):
-    user_id: str | int
-    timestamp: _Moment
-    lat: float
-    lon: float
-    venue_id: str | int
-    category: str | None = None
-    utc_offset_minutes: float | None = None
-    left_at: _Moment | None = None
-    venue_name: str | None = None
-
-
-_decode_checkin = msgspec.json.Decoder(_Checkin).decode
+_decode_checkin = msgspec.json.Decoder(CheckIn).decode
 
 
 def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
@@ -69,18 +54,18 @@ def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
 
 
 def decode_friendships(values: Sequence[bytes | None]) -> Decoded:
-    cells, checks = _cells(values, FRIENDSHIP_SCHEMA.names())
+    cells, checks = _cells(values, Friendship.__struct_fields__)
     return _validate(cells, checks + friendship_checks(cells), values)
 
 
-def _regular(value: bytes | None) -> _Checkin | None:
+def _regular(value: bytes | None) -> CheckIn | None:
     try:
         return _decode_checkin(value) if value and len(value) <= MAX_RECORD_BYTES else None
     except UNDECODABLE:
         return None
 
 
-def _typed(records: list[_Checkin]) -> ParsedCheckins:
+def _typed(records: list[CheckIn]) -> ParsedCheckins:
     return ParsedCheckins(
         pl.Series([str(record.user_id) for record in records], dtype=pl.String),
         _seconds([record.timestamp for record in records]),
@@ -104,7 +89,7 @@ def _seconds(stamps: list[datetime | float | None]) -> Floats:
 
 
 def _loosely_typed(values: Sequence[bytes | None]) -> tuple[ParsedCheckins, Checks]:
-    cells, checks = _cells(values, _Checkin.__struct_fields__)
+    cells, checks = _cells(values, CheckIn.__struct_fields__)
     time, left_at = (read_times(cells[field], lambda: "auto").seconds for field in ("timestamp", "left_at"))
     place = *read_positions(cells), cells["venue_id"], read_labels(cells, "category")
     offsets, names = read_offsets(cells["utc_offset_minutes"]), read_labels(cells, "venue_name")

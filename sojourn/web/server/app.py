@@ -14,6 +14,7 @@ from sojourn.infra.settings import PageSettings
 from sojourn.web.page import render_page
 from sojourn.web.server import events, live_page, reads, writes
 from sojourn.web.server.backend import Backend
+from sojourn.web.server.openapi import add_schemas
 from sojourn.web.server.parameters import refuse_stray_parameters
 
 _REFUSALS: dict[int | str, dict[str, Any]] = {
@@ -56,7 +57,7 @@ def create_app(backend: Backend, token: str, settings: PageSettings) -> FastAPI:
     async def unavailable(_: Request, error: SojournError) -> JSONResponse:
         return JSONResponse({"detail": str(error)}, 503, {"Retry-After": "2"})
 
-    app.openapi()  # now, so that no request waits for it
+    add_schemas(app.openapi())  # FastAPI keeps the document, so no request waits for it
     return app
 
 

@@ -22,11 +22,13 @@ from sojourn.infra.core.ids import key_of
 from sojourn.infra.errors import Unreachable
 from sojourn.infra.kafka.clients import open_consumer, reaching_kafka
 from sojourn.infra.kafka.forgotten import ForgottenUsers
-from sojourn.infra.kafka.outputs import Gap, decode_or_none, source_of
+from sojourn.infra.kafka.outputs import decode_or_none, is_forgotten, source_of
 from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.records.schemas import Gap
 from sojourn.web.server.backend import Backend, TheBackend
 from sojourn.web.server.reads import OptionalId
+from sojourn.web.server.schemas import ForgottenEvent
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +123,7 @@ def _forgotten_events(follower: Follower, forgotten: ForgottenUsers) -> bytes:
 
 def _request(user: int, through: int) -> bytes:
     moment = datetime.fromtimestamp(min(through, _LAST_SECOND), UTC)
-    return msgspec.json.encode({"user_key": f"{user:016x}", "through": moment})
+    return msgspec.json.encode(ForgottenEvent(f"{user:016x}", moment))
 
 
 def _gap_event(follower: Follower, forgotten: ForgottenUsers, record: Any) -> bytes:
@@ -129,6 +131,6 @@ def _gap_event(follower: Follower, forgotten: ForgottenUsers, record: Any) -> by
     if not (gap := decode_or_none(record.value, Gap)):
         log.warning("The stream skips a record that is no gap (%s)", source_of(record))
         return b""
-    if not gap.alert or follower.user_id not in (None, gap.user_id) or gap.is_among(forgotten):
+    if not gap.alert or follower.user_id not in (None, gap.user_id) or is_forgotten(gap, forgotten):
         return b""
     return follower.event(_EVENT_NAMES[gap.status], record.value)

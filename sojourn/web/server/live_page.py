@@ -6,6 +6,7 @@ import numpy as np
 from fastapi import APIRouter, Response
 
 from sojourn.infra.core.ids import Naming
+from sojourn.infra.records.schemas import Home
 from sojourn.infra.redis import queries
 from sojourn.infra.redis.gaps import OpenGaps
 from sojourn.models.core.arrays import Bools
@@ -89,7 +90,7 @@ async def _user_view(
     history: Window,
     found: OpenGaps,
     gap_end: int,
-    home: Document | None,
+    home: Home | None,
     venues: Naming,
 ) -> Document:
     window, (pairs, verdicts, _) = history.latest(WINDOW), found

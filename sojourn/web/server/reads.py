@@ -6,10 +6,11 @@ from typing import Annotated
 import msgspec
 import numpy as np
 import polars as pl
-from fastapi import APIRouter, Depends, HTTPException, Query
+from fastapi import Depends, HTTPException, Query
 
 from sojourn.infra.files.validation.rules import MAX_ID_BYTES
 from sojourn.infra.records import checkin_records, finding_records
+from sojourn.infra.records.schemas import Gap, Home, Visit
 from sojourn.infra.redis import queries
 from sojourn.models.core.arrays import Row
 from sojourn.models.core.findings import Findings, Pairs, Verdicts
@@ -18,12 +19,13 @@ from sojourn.streams.homes import expose
 from sojourn.web.columns import Document
 from sojourn.web.server import schemas
 from sojourn.web.server.backend import Backend, TheBackend
+from sojourn.web.server.openapi import Router
 from sojourn.web.server.windows import EXPOSURE_WINDOW, WINDOW, Window, read_window
 from sojourn.web.views import PairFinder, spell
 
 MOST_ALERTS = 100
 
-router = APIRouter(prefix="/v1", tags=["read"])
+router = Router(prefix="/v1", tags=["read"])
 
 Id = Annotated[str, Query(min_length=1, max_length=MAX_ID_BYTES)]
 OptionalId = Annotated[
@@ -45,7 +47,7 @@ async def _position(
 Before = Annotated[tuple[int, int] | None, Depends(_position)]
 
 
-@router.get("/trajectory", response_model=schemas.Page[schemas.Visit])
+@router.get("/trajectory", response_model=schemas.Page[Visit])
 async def trajectory(
     backend: TheBackend, user_id: Id, before: Before, limit: Annotated[int, Query(ge=1, le=WINDOW)] = 100
 ) -> Document:
@@ -89,8 +91,8 @@ async def gaps(
     return {"items": records.reverse().to_dicts(), "next": following}
 
 
-@router.get("/home", response_model=schemas.Home)
-async def home(backend: TheBackend, user_id: Id) -> Document:
+@router.get("/home", response_model=Home)
+async def home(backend: TheBackend, user_id: Id) -> Home:
     """A user's home, as the last refit placed it."""
     if record := await read_home(backend, user_id):
         return record
@@ -114,7 +116,7 @@ async def exposure(backend: TheBackend, user_id: Id) -> Document:
     placed = await read_home(backend, user_id)
     return {
         "user_id": user_id,
-        "radius_km": placed and placed["radius_km"],
+        "radius_km": placed and placed.radius_km,
         "within_mile": round(float(exposed.within_mile[0]), 3),
         "clues": pl.DataFrame(columns).to_dicts(),
     }
@@ -129,18 +131,18 @@ async def venue(backend: TheBackend, venue_id: Id) -> Document:
     return {"venue_id": venue_id, **counts._asdict()}
 
 
-@router.get("/alerts", response_model=list[schemas.Gap])
+@router.get("/alerts", response_model=list[Gap])
 async def alerts(
     backend: TheBackend, limit: Annotated[int, Query(ge=1, le=MOST_ALERTS)] = 20, user_id: OptionalId = None
-) -> list[Document]:
+) -> list[Gap]:
     """The open alerts that closed last, newest first."""
     records = await queries.latest_alerts(backend.store, limit, user_id)
-    return [msgspec.json.decode(record) for record in records]
+    return [msgspec.json.decode(record, type=Gap) for record in records]
 
 
-async def read_home(backend: Backend, user_id: str) -> Document | None:
+async def read_home(backend: Backend, user_id: str) -> Home | None:
     record = await queries.home(backend.store, user_id)
-    return msgspec.json.decode(record, type=Document) if record else None
+    return msgspec.json.decode(record, type=Home) if record else None
 
 
 async def _known_window(backend: Backend, user_id: str, size: int, before: tuple[int, int] | None) -> Window:

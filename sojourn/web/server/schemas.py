@@ -1,97 +1,75 @@
-"""The bodies of the API, as its OpenAPI document describes them."""
+"""The bodies of the API that are not records. Records have their schemas in `infra/records`."""
 
-from typing import Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, Field
+from msgspec import Meta, Struct, defstruct, field
+from msgspec.structs import fields
+
+from sojourn.infra.records.schemas import Gap, Prediction, Time, UserId, VenueId, Visit
 
 Item = TypeVar("Item")
 
 
-class Page(BaseModel, Generic[Item]):
-    items: list[Item] = Field(description="Newest first.")
-    next: str | None = Field(description="The `cursor` of the next page; null on the last.")
+class Page(Struct, Generic[Item]):
+    items: Annotated[list[Item], Meta(description="Newest first.")]
+    next: Annotated[str | None, Meta(description="The `cursor` of the next page; null on the last.")]
 
 
-class Visit(BaseModel):
-    venue_id: str
-    timestamp: str = Field(description="RFC 3339, in UTC.", examples=["2024-05-04T18:30:00Z"])
-    lat: float
-    lon: float
+NestedPrediction: Any = defstruct(
+    "NestedPrediction",
+    [
+        (one.name, one.type, field(default=one.default, name=one.encode_name))
+        for one in fields(Prediction)
+        if one.name not in ("gap_id", "user_id")
+    ],
+    kw_only=True,
+    namespace={"__doc__": "A prediction record without the ids, which its gap has."},
+)
 
 
-class CheckIn(Visit):
-    user_id: str
-    category: str | None = None
-    utc_offset_minutes: int | None = Field(None, description="By default, that of the position's time zone.")
+class PredictedGap(Gap, kw_only=True):
+    """A gap record with its prediction."""
+
+    prediction: Annotated[
+        NestedPrediction, Meta(description="By the current snapshot, which may be later than the gap's.")
+    ]
 
 
-class Gap(BaseModel):
-    id: str
-    user_id: str
-    from_: Visit = Field(alias="from")
-    to: Visit
-    expected_seconds: int
-    probability: float = Field(description="That the gap hides a visit.")
-    alert: bool
-    status: Literal["open", "retracted"]
-    model: str
-
-
-class Suggestion(BaseModel):
-    venue_id: str
-    lat: float
-    lon: float
-    score: float
-    reason: str
-    probability: float | None = Field(description="That the user was there during the gap.")
-
-
-class Prediction(BaseModel):
-    venues: list[Suggestion]
-    unseen: list[Suggestion] = Field(description="Among the venues that the user has never published.")
-    model: str = Field(description="The current snapshot, which may be later than the gap's.")
-
-
-class PredictedGap(Gap):
-    prediction: Prediction
-
-
-class Home(BaseModel):
-    user_id: str
-    lat: float
-    lon: float
-    radius_km: float = Field(description="Holds the home 80% of the time.")
-    localness: float
-    checkins: int
-    model: str
-
-
-class Clue(BaseModel):
-    checkin: Visit = Field(description="The latest check-in at this venue that shows the reason.")
-    checkins: int = Field(description="How many the user has at this venue.")
-    share: float = Field(description="This venue's part of `within_mile`.")
+class Clue(Struct):
+    checkin: Annotated[Visit, Meta(description="The latest check-in at this venue that shows the reason.")]
+    checkins: Annotated[int, Meta(description="How many the user has at this venue.")]
+    share: Annotated[float, Meta(description="This venue's part of `within_mile`.")]
     reason: str
 
 
-class Exposure(BaseModel):
-    user_id: str
-    radius_km: float | None = Field(
-        description="That of the published home; null until a refit has placed it."
-    )
-    within_mile: float = Field(description="The chance that the check-ins place the home within a mile.")
-    clues: list[Clue] = Field(description="The venues that give the most away, the worst first.")
+class Exposure(Struct):
+    user_id: UserId
+    radius_km: Annotated[
+        float | None, Meta(description="That of the published home; null until a refit has placed it.")
+    ]
+    within_mile: Annotated[
+        float, Meta(description="The chance that the check-ins place the home within a mile.")
+    ]
+    clues: Annotated[list[Clue], Meta(description="The venues that give the most away, the worst first.")]
 
 
-class Venue(BaseModel):
-    venue_id: str
+class Venue(Struct):
+    venue_id: VenueId
     checkins: int
     visitors: int
 
 
-class Accepted(BaseModel):
+class Accepted(Struct):
     accepted: int
 
 
-class Forgotten(BaseModel):
-    user_id: str
-    checkins: int = Field(description="How many were erased.")
+class Forgotten(Struct):
+    user_id: UserId
+    checkins: Annotated[int, Meta(description="How many were erased.")]
+
+
+class ForgottenEvent(Struct):
+    """The data of the stream's `forgotten` event."""
+
+    user_key: Annotated[str, Meta(description="The 64-bit XXH3 of the user's id, in hexadecimal.")]
+    through: Annotated[Time, Meta(description="Delete the user's alerts that closed up to this time.")]

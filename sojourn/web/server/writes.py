@@ -4,28 +4,26 @@ import asyncio
 import time
 
 import msgspec
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import HTTPException, Request
 from starlette.requests import ClientDisconnect
 
 from sojourn.infra.files import decode_checkins
 from sojourn.infra.files.readers.json_text import UNDECODABLE, with_nulls
 from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.records.schemas import CheckIn
 from sojourn.streams.state.erasure import forget
 from sojourn.web.columns import Document
 from sojourn.web.server import schemas
 from sojourn.web.server.backend import TheBackend
+from sojourn.web.server.openapi import Router, content_of
 from sojourn.web.server.reads import Id
 
 MOST_BODY_BYTES = 1 << 20
 MOST_CHECKINS = 10_000
 
-router = APIRouter(prefix="/v1", tags=["write"])
+router = Router(prefix="/v1", tags=["write"])
 
-_CHECKIN = schemas.CheckIn.model_json_schema()
-_BODY = {
-    "required": True,
-    "content": {"application/json": {"schema": {"oneOf": [_CHECKIN, {"type": "array", "items": _CHECKIN}]}}},
-}
+_BODY = {"required": True, **content_of(CheckIn, list[CheckIn])}
 
 
 @router.post(

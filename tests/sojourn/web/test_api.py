@@ -1,6 +1,7 @@
 import asyncio
 import json
 import math
+import re
 import socket
 import subprocess
 from itertools import pairwise
@@ -8,6 +9,7 @@ from itertools import pairwise
 import httpx
 import pytest
 
+from docs.generate import FOLDER as DOCS
 from sojourn.cli.main import main
 from sojourn.infra.kafka.clients import open_producer
 from sojourn.infra.kafka.reader import open_reader
@@ -15,6 +17,7 @@ from sojourn.infra.kafka.topics import DEFAULT_PARTITIONS, Topic
 from sojourn.infra.settings import ServiceSettings
 from sojourn.web.server import live_page
 from tests.junk import JUNK
+from tests.records import gap_record
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
 from tests.sojourn.web.serving import (
@@ -49,6 +52,18 @@ def test_every_data_route_answers_401_without_the_token(site, authorization):
     with httpx.Client(base_url=site.address, headers=headers, trust_env=False) as stranger:
         assert {route: stranger.request(*route).status_code for route in routes} == dict.fromkeys(routes, 401)
         assert [stranger.get(path).status_code for path in ("/", "/healthz", "/docs")] == [200, 200, 404]
+
+
+def test_openapi_has_the_records_of_the_docs_and_every_schema_that_it_refers_to(site):
+    text = site.client.get("/openapi.json").text
+    described = json.loads(text.replace("#/components/schemas/", "#/$defs/"))
+    schemas = described["components"]["schemas"]
+    assert set(re.findall(r'"#/components/schemas/([^"]+)"', text)) <= schemas.keys()
+    documented = json.loads((DOCS / "records.schema.json").read_text())["$defs"]
+    for name in ("CheckIn", "Gap", "Home", "Prediction", "WebhookMessage"):
+        assert schemas[name] == documented[name]
+    home = described["paths"]["/v1/home"]["get"]["responses"]["200"]
+    assert home["content"]["application/json"]["schema"] == {"$ref": "#/$defs/Home"}
 
 
 @pytest.mark.parametrize("text", ["a/b", "..", "100%2F", "x?y#z&w= +", MARKUP, "José 東京", "007", "a\nb"])
@@ -192,8 +207,7 @@ def test_the_stream_skips_what_is_no_gap_and_keeps_a_record_on_one_line(services
             values = [*JUNK, json.dumps(gap, indent=2).encode()]
             await producer.send(Topic.GAPS, 0, [b"key"] * len(values), values)
 
-    gap = {"id": "1", "user_id": "ada", "to": {"timestamp": "2024-05-04T18:30:00Z"}}
-    gap |= {"probability": 0.9, "alert": True, "status": "open"}
+    gap = gap_record("1", "ada", "2024-05-04T18:30:00Z")
     with serving(services.environment() | {"SOJOURN_PREFIX": prefix}) as site:
         asyncio.run(write())
         assert events_after(site, BEGINNING, 1)[0]["data"] == gap

@@ -20,6 +20,7 @@ from sojourn.streams.webhooks import deliver_alerts
 from sojourn.streams.webhooks.sender import Sender
 from tests.junk import JUNK
 from tests.receiver import SECRET, receiving
+from tests.records import gap_record, prediction_record
 from tests.services.local import LocalRedis, free_port
 from tests.services.waiting import wait_until
 from tests.streams.live.administration import administer, delete_topics
@@ -64,8 +65,7 @@ def delivering(settings, url, **options):
 
 def gap(user, minute, **fields):
     closed = datetime.fromtimestamp(RECENT + 60 * minute, UTC).strftime("%FT%TZ")
-    record = {"id": f"{user}-{minute}", "user_id": user, "to": {"timestamp": closed}}
-    return record | {"probability": 0.8, "alert": True, "status": "open"} | fields
+    return gap_record(f"{user}-{minute}", user, closed) | fields
 
 
 def retracted(record):
@@ -73,7 +73,7 @@ def retracted(record):
 
 
 def prediction(record):
-    return {"gap_id": record["id"], "user_id": record["user_id"], "venues": [{"venue_id": "café"}]}
+    return prediction_record(record["id"], record["user_id"])
 
 
 def produce(settings, topic, records):
@@ -212,7 +212,7 @@ def test_an_alert_waits_for_a_prediction_that_comes_later(settings, server):
 
 
 def test_an_alert_whose_prediction_never_comes_is_sent_alone(settings, server, monkeypatch):
-    monkeypatch.setattr("sojourn.streams.webhooks.pairing._PATIENCE_SECONDS", 0)
+    monkeypatch.setattr("sojourn.streams.webhooks.pairing._MAX_WAIT_SECONDS", 0)
     produce(settings, Topic.GAPS, [gap("a", 1)])
     publish(settings, gap("a", 2))
     with delivering(settings, server.url):

@@ -6,11 +6,13 @@ import numpy as np
 import polars as pl
 
 from sojourn.infra.core.ids import Naming
+from sojourn.infra.records.columns import frame_of, frame_schema
+from sojourn.infra.records.schemas import Gap, GapStatus, Home, Prediction, Rejected, Suggestion, Visit
 from sojourn.models.core.arrays import Floats, Rows, starts_of
 from sojourn.models.core.findings import Findings, Homes, Pairs, Ranking, Reason, Verdicts
 from sojourn.models.core.geo import E7
 
-REJECTED_SCHEMA = pl.Schema({"reason": pl.String(), "source": pl.String(), "raw": pl.String()})
+REJECTED_SCHEMA = frame_schema(Rejected)
 
 _REASONS = pl.Series([reason.name.lower().replace("_", " ") for reason in Reason])
 
@@ -26,9 +28,10 @@ def gap_records(
     users: Naming,
     venues: Naming,
     models: list[str],
-    status: str = "open",
+    status: GapStatus = "open",
 ) -> pl.DataFrame:
-    return pl.DataFrame(
+    return frame_of(
+        Gap,
         {
             "id": gap_ids(pairs),
             "user_id": users(pairs.user),
@@ -39,7 +42,7 @@ def gap_records(
             "alert": verdicts.alert,
             "status": _repeated(status, len(pairs.user)),
             "model": pl.Series(models, dtype=pl.String),
-        }
+        },
     )
 
 
@@ -53,11 +56,12 @@ def finding_records(findings: Findings, users: Naming, venues: Naming) -> tuple[
         "unseen": _suggestions(findings.predictions.unseen, findings.verdicts.probability, venues),
         "model": gaps["model"],
     }
-    return gaps, pl.DataFrame(predictions)
+    return gaps, frame_of(Prediction, predictions)
 
 
 def home_records(homes: Homes, users: Naming, model: str) -> pl.DataFrame:
-    return pl.DataFrame(
+    return frame_of(
+        Home,
         {
             "user_id": users(homes.user),
             "lat": _rounded(homes.lat, 7),
@@ -66,19 +70,20 @@ def home_records(homes: Homes, users: Naming, model: str) -> pl.DataFrame:
             "localness": _rounded(homes.localness, 3),
             "checkins": homes.checkins.astype(np.int64),
             "model": _repeated(model, len(homes.user)),
-        }
+        },
     )
 
 
 def checkin_records(checkins: Rows, venues: Naming) -> pl.DataFrame:
     stamps = np.datetime_as_string(checkins["time"].astype("datetime64[s]"), timezone="UTC").astype("S20")
-    return pl.DataFrame(
+    return frame_of(
+        Visit,
         {
             "venue_id": venues(checkins["venue"]),
             "timestamp": pl.Series(stamps, dtype=pl.Binary).cast(pl.String),
             "lat": checkins["lat_e7"] / E7,
             "lon": checkins["lon_e7"] / E7,
-        }
+        },
     )
 
 
@@ -92,7 +97,8 @@ def json_lines(records: pl.DataFrame) -> list[bytes]:
 def _suggestions(ranking: Ranking, hides: Floats, venues: Naming) -> pl.Series:
     gaps, top = ranking.suggestions.shape
     filled = ranking.listed()
-    entries = pl.DataFrame(
+    entries = frame_of(
+        Suggestion,
         {
             "venue_id": venues(filled["venue"]),
             "lat": filled["lat_e7"] / E7,
@@ -100,7 +106,7 @@ def _suggestions(ranking: Ranking, hides: Floats, venues: Naming) -> pl.Series:
             "score": _rounded(filled["score"], 5),
             "reason": _REASONS.gather(filled["reason"].astype(np.uint32)),
             "probability": pl.Series(_rounded(ranking.probabilities(hides), 5), nan_to_null=True),
-        }
+        },
     ).to_struct()
     # Lists of one length are a reshape; the padding is cut off afterwards.
     padded = np.minimum(starts_of(ranking.sizes)[:-1, None] + np.arange(top), len(entries) - 1).ravel()
