@@ -35,8 +35,8 @@ def gap_records(
         {
             "id": gap_ids(pairs),
             "user_id": users(pairs.user),
-            "from": checkin_records(pairs.opening, venues).to_struct(),
-            "to": checkin_records(pairs.closing, venues).to_struct(),
+            "from": visit_records(pairs.opening, venues).to_struct(),
+            "to": visit_records(pairs.closing, venues).to_struct(),
             "expected_seconds": np.rint(verdicts.expected_seconds).astype(np.int64),
             "probability": _rounded(verdicts.probability, 4),
             "alert": verdicts.alert,
@@ -74,7 +74,7 @@ def home_records(homes: Homes, users: Naming, model: str) -> pl.DataFrame:
     )
 
 
-def checkin_records(checkins: Rows, venues: Naming) -> pl.DataFrame:
+def visit_records(checkins: Rows, venues: Naming) -> pl.DataFrame:
     stamps = np.datetime_as_string(checkins["time"].astype("datetime64[s]"), timezone="UTC").astype("S20")
     return frame_of(
         Visit,

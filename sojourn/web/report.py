@@ -14,7 +14,15 @@ from sojourn.models.homes.feed_stats import feed_stats_of
 from sojourn.streams.replay import Replay
 from sojourn.web.columns import Document
 from sojourn.web.page import render_page
-from sojourn.web.views import MOST_RANKED, Gaps, PairFinder, Subjects, chart_view, city_view, user_views
+from sojourn.web.views import (
+    MOST_RANKED,
+    PairFinder,
+    ShownGaps,
+    ShownUsers,
+    chart_view,
+    city_view,
+    user_views,
+)
 
 MOST_BYTES = 10_000_000
 MOST_CHECKINS = 200_000
@@ -28,14 +36,14 @@ class Report:
     """Give `add` the findings of each batch, then `render`. Only the alerts that can be shown are kept."""
 
     def __init__(self, replay: Replay, settings: PageSettings, title: str = "") -> None:
-        self._trace, self._census = replay.trace, replay.dataset.interactions
+        self._trace, self._interactions = replay.trace, replay.dataset.interactions
         self._settings, self._title = settings, title
         everyone = replay.trace.trajectories
         self._shown = everyone.keep(_rows_to_show(everyone, MOST_CHECKINS))
         self._finder = PairFinder(self._shown)
         self._alerts_per_hour: Counter[int] = Counter()
         blank = Ranking.blank(0, min(replay.settings.top, MOST_RANKED))
-        self._gaps = [Gaps(np.empty(0, np.int32), np.empty(0), np.empty(0), Predictions(blank, blank))]
+        self._gaps = [ShownGaps(np.empty(0, np.int32), np.empty(0), np.empty(0), Predictions(blank, blank))]
 
     def add(self, findings: Findings) -> None:
         pairs, verdicts, predictions, _ = findings
@@ -44,7 +52,7 @@ class Report:
 
         closing = self._finder.closing_rows(pairs)
         best = Predictions(*map(_best, predictions))
-        gaps = Gaps(closing, verdicts.probability, verdicts.expected_seconds, best)
+        gaps = ShownGaps(closing, verdicts.probability, verdicts.expected_seconds, best)
         self._gaps.append(_take(gaps, np.flatnonzero(verdicts.alert & (closing != ABSENT))))
 
     def render(self, homes: Homes, model: str) -> bytes:
@@ -57,19 +65,19 @@ class Report:
                 return page
             shown, gaps = _shrink(shown, gaps, int(len(shown.checkins) * 0.9 * MOST_BYTES / len(page)))
 
-    def _document(self, shown: Trajectories, gaps: Gaps, homes: Homes, model: str) -> Document:
+    def _document(self, shown: Trajectories, gaps: ShownGaps, homes: Homes, model: str) -> Document:
         everyone = self._trace.trajectories
         users = np.searchsorted(everyone.users, shown.users)
         records = home_records(_take(homes, users), self._trace.users.of, model)
         placed = records.select("lat", "lon", "radius_km", "localness").to_dicts()
         histories = everyone.keep(spans(everyone.starts[users], everyone.starts[users + 1]))
-        subjects = Subjects(
+        shown_users = ShownUsers(
             records["user_id"].to_list(), np.diff(everyone.starts)[users], placed, histories, shown, gaps
         )
         totals = {
             "checkins": len(everyone.checkins),
             "users": len(everyone.users),
-            "venues": len(self._census.venues),
+            "venues": len(self._interactions.venues),
             "alerts": self._alerts_per_hour.total(),
         }
         return {
@@ -79,8 +87,8 @@ class Report:
                 "coverage": _coverage(shown, everyone),
             },
             "chart": chart_view(self._alerts_per_hour),
-            "city": city_view(self._census.venues, _CITY_VENUES),
-            "views": user_views(subjects, feed_stats_of(self._census), self._trace.venues.of),
+            "city": city_view(self._interactions.venues, _CITY_VENUES),
+            "views": user_views(shown_users, feed_stats_of(self._interactions), self._trace.venues.of),
         }
 
 
@@ -96,7 +104,7 @@ def _rows_to_show(trajectories: Trajectories, budget: int) -> Ints:
     return rows
 
 
-def _shrink(shown: Trajectories, gaps: Gaps, budget: int) -> tuple[Trajectories, Gaps]:
+def _shrink(shown: Trajectories, gaps: ShownGaps, budget: int) -> tuple[Trajectories, ShownGaps]:
     rows = _rows_to_show(shown, budget)
     gaps = _take(gaps, np.flatnonzero(np.isin(gaps.closing - 1, rows)))
     return shown.keep(rows), gaps._replace(closing=np.searchsorted(rows, gaps.closing))

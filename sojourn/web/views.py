@@ -25,14 +25,14 @@ from sojourn.web.columns import Document
 MOST_RANKED = 10
 
 
-class Gaps(NamedTuple):
+class ShownGaps(NamedTuple):
     closing: Ints  # ascending rows of the trajectories that are shown
     probability: Floats
     expected_seconds: Floats
     predictions: Predictions
 
 
-class Subjects(NamedTuple):
+class ShownUsers(NamedTuple):
     """The users to show, in the order of `trajectories`."""
 
     ids: list[str]
@@ -40,7 +40,7 @@ class Subjects(NamedTuple):
     homes: Sequence[Home | Document | None]
     histories: Trajectories  # what placed the homes; each ends as the user's trajectory does
     trajectories: Trajectories
-    gaps: Gaps
+    gaps: ShownGaps
 
 
 class PairFinder:
@@ -58,20 +58,20 @@ class PairFinder:
         return np.where(self._is_first[rows], ABSENT, rows)
 
 
-def user_views(subjects: Subjects, feed_stats: FeedStats, venues: Naming) -> Document:
-    trajectories, gaps = subjects.trajectories, subjects.gaps
+def user_views(shown_users: ShownUsers, feed_stats: FeedStats, venues: Naming) -> Document:
+    trajectories, gaps = shown_users.trajectories, shown_users.gaps
     checkins = trajectories.checkins
     ranked, unseen = (ranking.listed() for ranking in gaps.predictions)
     table, (visited, *suggested) = _venue_table(checkins, [ranked, unseen], feed_stats, venues)
-    exposure = expose(subjects.histories, feed_stats)
-    clue_starts, clues = _shown_clues(exposure, subjects)
+    exposure = expose(shown_users.histories, feed_stats)
+    clue_starts, clues = _shown_clues(exposure, shown_users)
     return {
-        "words": {"roles": _words(Role), "reasons": _words(Reason), "tells": _words(ExposureReason)},
+        "words": {"roles": _words(Role), "reasons": _words(Reason), "clue_reasons": _words(ExposureReason)},
         "venues": table,
         "users": {
-            "id": subjects.ids,
-            "checkins": subjects.checkins,
-            "home": subjects.homes,
+            "id": shown_users.ids,
+            "checkins": shown_users.checkins,
+            "home": shown_users.homes,
             "within_mile": exposure.within_mile,
         },
         "checkins": {"starts": trajectories.starts, "venue": visited, **_fields(checkins, "time", "offset")},
@@ -105,11 +105,11 @@ def spell(member: IntEnum) -> str:
     return member.name.lower().replace("_", " ")
 
 
-def _shown_clues(exposure: Exposure, subjects: Subjects) -> tuple[Ints, Rows]:
+def _shown_clues(exposure: Exposure, shown_users: ShownUsers) -> tuple[Ints, Rows]:
     """The clues whose check-in is shown, with its row among those, and where each user's start."""
     clues, user = _filled(exposure.sizes, exposure.clues), owners(starts_of(exposure.sizes))
-    starts = subjects.trajectories.starts
-    clues["row"] -= (subjects.histories.starts - starts)[user + 1]
+    starts = shown_users.trajectories.starts
+    clues["row"] -= (shown_users.histories.starts - starts)[user + 1]
     shown = clues["row"] >= starts[user]
     return np.searchsorted(user[shown], np.arange(len(starts))), clues[shown]
 

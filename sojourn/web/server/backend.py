@@ -20,16 +20,16 @@ from sojourn.web.server.erased import ErasedVisits
 _LISTED_USERS = 100
 
 
-class Current(NamedTuple):
+class ServedSnapshot(NamedTuple):
     """A snapshot, with what is too slow to derive from it for each request."""
 
     loaded: LoadedSnapshot
     feed_stats: FeedStats
     active_users: Keys
-    their_checkins: Ints
+    active_user_checkins: Ints
 
     @classmethod
-    def of(cls, loaded: LoadedSnapshot) -> "Current":
+    def of(cls, loaded: LoadedSnapshot) -> "ServedSnapshot":
         interactions = loaded.snapshot.model.interactions
         checkins = np.add.reduceat(interactions.visits.values, interactions.visits.starts[:-1]).astype(
             np.int64
@@ -45,12 +45,12 @@ class Backend:
         self.store = store
         self.producer = producer
         self.gap_partitions = gap_partitions
-        self.current = Current.of(LoadedSnapshot.first("fused"))
+        self.current = ServedSnapshot.of(LoadedSnapshot.first("fused"))
         self.forgotten = ForgottenUsers()
         self.closing = False
         self._reader = reader
         self._reading = asyncio.Lock()
-        self._erased: tuple[Current, int, ErasedVisits] | None = None  # with what it was derived from
+        self._erased: tuple[ServedSnapshot, int, ErasedVisits] | None = None  # with what it was derived from
 
     async def take_snapshot(self) -> None:
         """Take up the workers' snapshot, whichever method they run."""
@@ -59,7 +59,7 @@ class Backend:
             loaded = LoadedSnapshot.first(info.method)
         loaded = await load_latest(self.store, loaded)
         if loaded is not self.current.loaded:
-            self.current = await asyncio.to_thread(Current.of, loaded)
+            self.current = await asyncio.to_thread(ServedSnapshot.of, loaded)
 
     async def refresh_forgotten(self) -> None:
         async with self._reading:

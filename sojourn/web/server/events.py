@@ -1,7 +1,7 @@
 """Alerts as server-sent events, straight from the gaps topic.
 
-Each follower has a consumer of its own, so a slow one holds up nobody. An event's id is the position
-in every partition and in the forgotten topic, so a follower that reconnects misses nothing that Kafka
+Each subscriber has a consumer of its own, so a slow one holds up nobody. An event's id is the position
+in every partition and in the forgotten topic, so a subscriber that reconnects misses nothing that Kafka
 still has.
 """
 
@@ -46,7 +46,7 @@ class EventStream(StreamingResponse):
 
 
 @dataclass
-class Follower:
+class Subscriber:
     consumer: Any
     user_id: str | None  # the only one that it follows
     offsets: list[int]  # of the next record in each partition
@@ -59,11 +59,11 @@ class Follower:
         return b"%bevent: %b\ndata: %b\n\n" % (self.id_line(), name, b" ".join(data.splitlines()))
 
 
-async def _follower(
+async def _subscriber(
     backend: TheBackend,
     user_id: OptionalId = None,
     last_event_id: Annotated[str | None, Header(pattern=_EVENT_ID)] = None,
-) -> AsyncIterator[Follower]:
+) -> AsyncIterator[Subscriber]:
     settings = backend.store.settings
     await backend.refresh_forgotten()
     async with open_consumer(settings) as consumer:
@@ -80,45 +80,47 @@ async def _follower(
         consumer.assign(places)
         for place, offset in zip(places, offsets, strict=True):
             consumer.seek(place, offset)
-        yield Follower(consumer, user_id, offsets, forgotten_offset)
+        yield Subscriber(consumer, user_id, offsets, forgotten_offset)
 
 
 @router.get("/alerts/stream", response_class=EventStream)
-async def alert_stream(backend: TheBackend, follower: Annotated[Follower, Depends(_follower)]) -> EventStream:
+async def alert_stream(
+    backend: TheBackend, subscriber: Annotated[Subscriber, Depends(_subscriber)]
+) -> EventStream:
     """Follow alerts from now on, or from `Last-Event-ID`.
 
     The events are `alert` and `retracted`, and the data of each is a gap record.
     A `forgotten` event has the `user_key` of a user whose alerts are to be deleted, `through` a time.
     """
-    return EventStream(_events(backend, follower), headers={"X-Accel-Buffering": "no"})
+    return EventStream(_events(backend, subscriber), headers={"X-Accel-Buffering": "no"})
 
 
-async def _events(backend: Backend, follower: Follower) -> AsyncIterator[bytes]:
+async def _events(backend: Backend, subscriber: Subscriber) -> AsyncIterator[bytes]:
     heartbeat_due = 0.0
     # The status has been sent, so a failure can only end the stream. The client then reconnects.
     with suppress(Unreachable), reaching_kafka(backend.store.settings):
         while not backend.closing:
             if time.monotonic() >= heartbeat_due:
                 heartbeat_due = time.monotonic() + _HEARTBEAT_SECONDS
-                yield follower.id_line() + b"\n"
-            fetched = await follower.consumer.getmany(timeout_ms=_POLL_MS, max_records=1000)
+                yield subscriber.id_line() + b"\n"
+            fetched = await subscriber.consumer.getmany(timeout_ms=_POLL_MS, max_records=1000)
             records = [record for share in fetched.values() for record in share]
-            yield _forgotten_events(follower, backend.forgotten) + b"".join(
-                _gap_event(follower, backend.forgotten, record) for record in records
+            yield _forgotten_events(subscriber, backend.forgotten) + b"".join(
+                _gap_event(subscriber, backend.forgotten, record) for record in records
             )
 
 
-def _forgotten_events(follower: Follower, forgotten: ForgottenUsers) -> bytes:
+def _forgotten_events(subscriber: Subscriber, forgotten: ForgottenUsers) -> bytes:
     """They name the user by the hash of the id, which is all that is kept of them."""
-    if follower.forgotten_offset == forgotten.offset:
+    if subscriber.forgotten_offset == forgotten.offset:
         return b""
     events = [
-        follower.event(b"forgotten", _request(user, through))
-        for user, through in forgotten.since(follower.forgotten_offset)
-        if follower.user_id is None or key_of(follower.user_id) == user
+        subscriber.event(b"forgotten", _request(user, through))
+        for user, through in forgotten.since(subscriber.forgotten_offset)
+        if subscriber.user_id is None or key_of(subscriber.user_id) == user
     ]
-    follower.forgotten_offset = forgotten.offset  # only now, so that a break among them loses none
-    return b"".join([*events, follower.id_line(), b"\n"])
+    subscriber.forgotten_offset = forgotten.offset  # only now, so that a break among them loses none
+    return b"".join([*events, subscriber.id_line(), b"\n"])
 
 
 def _request(user: int, through: int) -> bytes:
@@ -126,11 +128,11 @@ def _request(user: int, through: int) -> bytes:
     return msgspec.json.encode(ForgottenEvent(f"{user:016x}", moment))
 
 
-def _gap_event(follower: Follower, forgotten: ForgottenUsers, record: Any) -> bytes:
-    follower.offsets[record.partition] = record.offset + 1
+def _gap_event(subscriber: Subscriber, forgotten: ForgottenUsers, record: Any) -> bytes:
+    subscriber.offsets[record.partition] = record.offset + 1
     if not (gap := decode_or_none(record.value, Gap)):
         log.warning("The stream skips a record that is no gap (%s)", source_of(record))
         return b""
-    if not gap.alert or follower.user_id not in (None, gap.user_id) or is_forgotten(gap, forgotten):
+    if not gap.alert or subscriber.user_id not in (None, gap.user_id) or is_forgotten(gap, forgotten):
         return b""
-    return follower.event(_EVENT_NAMES[gap.status], record.value)
+    return subscriber.event(_EVENT_NAMES[gap.status], record.value)

@@ -13,11 +13,19 @@ from sojourn.models.core.arrays import Bools
 from sojourn.models.core.findings import Pairs, Predictions, Ranking, Verdicts
 from sojourn.models.core.trajectories import CHECKIN
 from sojourn.web.columns import Document, to_json
-from sojourn.web.server.backend import Backend, Current, TheBackend
+from sojourn.web.server.backend import Backend, ServedSnapshot, TheBackend
 from sojourn.web.server.erased import ErasedVisits
 from sojourn.web.server.reads import MOST_ALERTS, alerts, read_home
-from sojourn.web.server.windows import EXPOSURE_WINDOW, WINDOW, Window, read_window
-from sojourn.web.views import MOST_RANKED, Gaps, PairFinder, Subjects, chart_view, city_view, user_views
+from sojourn.web.server.slices import EXPOSURE_CHECKINS, SLICE_CHECKINS, TrajectorySlice, read_slice
+from sojourn.web.views import (
+    MOST_RANKED,
+    PairFinder,
+    ShownGaps,
+    ShownUsers,
+    chart_view,
+    city_view,
+    user_views,
+)
 
 _CITY_VENUES = 150_000
 
@@ -33,7 +41,7 @@ async def overview(backend: TheBackend) -> Response:
         alerts(backend, MOST_ALERTS),
         queries.user_ids(store, current.active_users),
     )
-    active = zip(user_ids, current.their_checkins.tolist(), strict=True)
+    active = zip(user_ids, current.active_user_checkins.tolist(), strict=True)
     return _json(
         {
             "totals": {**totals._asdict(), "venues": venues},
@@ -63,47 +71,47 @@ async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
     Null for an unknown user: a browser would log a 404 as an error.
     """
     store, current, erased = backend.store, backend.current, backend.erased_visits()
-    history = await read_window(store, user_id, EXPOSURE_WINDOW)
-    window = history.latest(WINDOW)
-    if not window.total:
+    history = await read_slice(store, user_id, EXPOSURE_CHECKINS)
+    sliced = history.latest(SLICE_CHECKINS)
+    if not sliced.total:
         return _json(None)
     found, home, venues = await asyncio.gather(
-        queries.open_gaps(store, user_id, window.checkins),
+        queries.open_gaps(store, user_id, sliced.checkins),
         read_home(backend, user_id),
-        window.venue_naming(store, current.loaded),
+        sliced.venue_naming(store, current.loaded),
     )
     return _json(await _user_view(current, erased, history, found, gap, home, venues))
 
 
 async def warm_up(backend: Backend) -> None:
     """Compile, or load, the kernels behind a user's page, so that no request waits for one."""
-    window = Window("nobody", np.zeros(1, CHECKIN), np.zeros(0, CHECKIN), 1)
-    pairs = Pairs(np.empty(0, np.uint64), window.earlier, window.earlier)
+    sliced = TrajectorySlice("nobody", np.zeros(1, CHECKIN), np.zeros(0, CHECKIN), 1)
+    pairs = Pairs(np.empty(0, np.uint64), sliced.earlier, sliced.earlier)
     verdicts = Verdicts(np.empty(0), np.empty(0), np.empty(0, np.bool_))
     found = OpenGaps(pairs, verdicts, [])
-    await _user_view(backend.current, backend.erased_visits(), window, found, -1, None, window.user_naming())
+    await _user_view(backend.current, backend.erased_visits(), sliced, found, -1, None, sliced.user_naming())
 
 
 async def _user_view(
-    current: Current,
+    current: ServedSnapshot,
     erased: ErasedVisits,
-    history: Window,
+    history: TrajectorySlice,
     found: OpenGaps,
     gap_end: int,
     home: Home | None,
     venues: Naming,
 ) -> Document:
-    window, (pairs, verdicts, _) = history.latest(WINDOW), found
-    trajectories, alert = window.trajectories(), verdicts.alert
+    sliced, (pairs, verdicts, _) = history.latest(SLICE_CHECKINS), found
+    trajectories, alert = sliced.trajectories(), verdicts.alert
     closing = PairFinder(trajectories).closing_rows(pairs)[alert]
-    chosen = window.checkins["time"][closing] == gap_end
-    ranked = await window.predict(current.loaded, erased, closing[chosen], MOST_RANKED)
+    chosen = sliced.checkins["time"][closing] == gap_end
+    ranked = await sliced.predict(current.loaded, erased, closing[chosen], MOST_RANKED)
     predictions = Predictions(*(_among_blanks(ranking, chosen) for ranking in ranked))
-    gaps = Gaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
-    subjects = Subjects(
-        [window.user_id], np.array([window.total]), [home], history.trajectories(), trajectories, gaps
+    gaps = ShownGaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
+    shown_users = ShownUsers(
+        [sliced.user_id], np.array([sliced.total]), [home], history.trajectories(), trajectories, gaps
     )
-    return await asyncio.to_thread(user_views, subjects, current.feed_stats, venues)
+    return await asyncio.to_thread(user_views, shown_users, current.feed_stats, venues)
 
 
 def _among_blanks(ranking: Ranking, chosen: Bools) -> Ranking:

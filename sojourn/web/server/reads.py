@@ -9,7 +9,7 @@ import polars as pl
 from fastapi import Depends, HTTPException, Query
 
 from sojourn.infra.files.validation.rules import MAX_ID_BYTES
-from sojourn.infra.records import checkin_records, finding_records
+from sojourn.infra.records import finding_records, visit_records
 from sojourn.infra.records.schemas import Gap, Home, Visit
 from sojourn.infra.redis import queries
 from sojourn.models.core.arrays import Row
@@ -20,7 +20,7 @@ from sojourn.web.columns import Document
 from sojourn.web.server import schemas
 from sojourn.web.server.backend import Backend, TheBackend
 from sojourn.web.server.openapi import Router
-from sojourn.web.server.windows import EXPOSURE_WINDOW, WINDOW, Window, read_window
+from sojourn.web.server.slices import EXPOSURE_CHECKINS, SLICE_CHECKINS, TrajectorySlice, read_slice
 from sojourn.web.views import PairFinder, spell
 
 MOST_ALERTS = 100
@@ -49,14 +49,17 @@ Before = Annotated[tuple[int, int] | None, Depends(_position)]
 
 @router.get("/trajectory", response_model=schemas.Page[Visit])
 async def trajectory(
-    backend: TheBackend, user_id: Id, before: Before, limit: Annotated[int, Query(ge=1, le=WINDOW)] = 100
+    backend: TheBackend,
+    user_id: Id,
+    before: Before,
+    limit: Annotated[int, Query(ge=1, le=SLICE_CHECKINS)] = 100,
 ) -> Document:
     """A user's check-ins."""
-    window = await _known_window(backend, user_id, limit, before)
-    venues = await window.venue_naming(backend.store, backend.current.loaded)
+    sliced = await _known_slice(backend, user_id, limit, before)
+    venues = await sliced.venue_naming(backend.store, backend.current.loaded)
     return {
-        "items": checkin_records(window.checkins, venues).reverse().to_dicts(),
-        "next": _cursor(window.checkins[0]) if len(window.earlier) else None,
+        "items": visit_records(sliced.checkins, venues).reverse().to_dicts(),
+        "next": _cursor(sliced.checkins[0]) if len(sliced.earlier) else None,
     }
 
 
@@ -70,22 +73,22 @@ async def gaps(
 ) -> Document:
     """A user's open gaps, each with a prediction. A page may be short, or empty, and still have a `next`."""
     loaded, erased = backend.current.loaded, backend.erased_visits()
-    window = await _known_window(backend, user_id, WINDOW, before)
-    found = await queries.open_gaps(backend.store, user_id, window.checkins)
+    sliced = await _known_slice(backend, user_id, SLICE_CHECKINS, before)
+    found = await queries.open_gaps(backend.store, user_id, sliced.checkins)
     pairs = Pairs._make(part[-limit:] for part in found.pairs)
     verdicts = Verdicts._make(part[-limit:] for part in found.verdicts)
-    closing = PairFinder(window.trajectories()).closing_rows(pairs)
-    ranked = await window.predict(loaded, erased, closing, top)
+    closing = PairFinder(sliced.trajectories()).closing_rows(pairs)
+    ranked = await sliced.predict(loaded, erased, closing, top)
     records, predictions = finding_records(
         Findings(pairs, verdicts, ranked, np.full(len(pairs.user), loaded.snapshot.name, object)),
-        window.user_naming(),
-        await window.venue_naming(backend.store, loaded),
+        sliced.user_naming(),
+        await sliced.venue_naming(backend.store, loaded),
     )
     records = records.with_columns(
         pl.Series("model", found.models[-limit:], pl.String), predictions.to_struct("prediction")
     )
-    # The next window has to end with a check-in of this one, or the pair between them is skipped.
-    following = _cursor(window.checkins[1]) if len(window.earlier) else None
+    # The next slice has to end with a check-in of this one, or the pair between them is skipped.
+    following = _cursor(sliced.checkins[1]) if len(sliced.earlier) else None
     if len(found.models) > limit:
         following = _cursor(pairs.closing[0])
     return {"items": records.reverse().to_dicts(), "next": following}
@@ -103,12 +106,12 @@ async def home(backend: TheBackend, user_id: Id) -> Home:
 async def exposure(backend: TheBackend, user_id: Id) -> Document:
     """How tightly a user's home can be placed, and which of their check-ins give the most away."""
     current = backend.current
-    window = await _known_window(backend, user_id, EXPOSURE_WINDOW, None)
-    exposed = await asyncio.to_thread(expose, window.trajectories(), current.feed_stats)
+    sliced = await _known_slice(backend, user_id, EXPOSURE_CHECKINS, None)
+    exposed = await asyncio.to_thread(expose, sliced.trajectories(), current.feed_stats)
     clues = exposed.clues[0, : exposed.sizes[0]]
-    venues = await window.venue_naming(backend.store, current.loaded)
+    venues = await sliced.venue_naming(backend.store, current.loaded)
     columns = {
-        "checkin": checkin_records(window.checkins.take(clues["row"]), venues).to_struct(),
+        "checkin": visit_records(sliced.checkins.take(clues["row"]), venues).to_struct(),
         "checkins": clues["checkins"],
         "share": clues["share"].astype(np.float64).round(3),
         "reason": [spell(ExposureReason(reason)) for reason in clues["reason"]],
@@ -145,11 +148,13 @@ async def read_home(backend: Backend, user_id: str) -> Home | None:
     return msgspec.json.decode(record, type=Home) if record else None
 
 
-async def _known_window(backend: Backend, user_id: str, size: int, before: tuple[int, int] | None) -> Window:
-    window = await read_window(backend.store, user_id, size, before)
-    if not window.total:
+async def _known_slice(
+    backend: Backend, user_id: str, size: int, before: tuple[int, int] | None
+) -> TrajectorySlice:
+    sliced = await read_slice(backend.store, user_id, size, before)
+    if not sliced.total:
         raise HTTPException(404, "no check-in is stored for this user")
-    return window
+    return sliced
 
 
 def _cursor(checkin: Row) -> str:

@@ -91,7 +91,7 @@ def test_pages_hold_every_checkin_and_gap_once(site):
         assert [gap["to"]["venue_id"] for gap in found] == expected[::-1]
 
 
-def test_a_gap_on_the_edge_of_a_window_is_not_skipped(site):
+def test_a_gap_on_the_edge_of_a_slice_is_not_skipped(site):
     hours = [72 * n - 67 * (n == 200) - 100_000 for n in range(1200)]
     site.add([checkin("edge", hour, f"e{n}") for n, hour in enumerate(hours)])
     assert site.get("/v1/gaps", user_id="edge")["items"] == []

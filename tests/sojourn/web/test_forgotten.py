@@ -40,7 +40,7 @@ def forget(site):
     site.client.delete("/v1/user", params={"user_id": "gone"}).raise_for_status()
 
 
-def test_the_stream_leaves_their_alerts_out_and_tells_every_follower(alone):
+def test_the_stream_leaves_their_alerts_out_and_tells_every_subscriber(alone):
     with alone.client.stream("GET", "/v1/alerts/stream") as response:
         events = events_in(response)
         before = next(events)["id"]

@@ -65,7 +65,7 @@ function readUser(views, user) {
       checkin: checkinAt(clues.row[row]),
       checkins: clues.checkins[row],
       share: clues.share[row],
-      reason: views.words.tells[clues.reason[row]],
+      reason: views.words.clue_reasons[clues.reason[row]],
     })),
   };
 }

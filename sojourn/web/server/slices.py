@@ -1,4 +1,4 @@
-"""A window of one user's trajectory, with the gaps in it and their predictions."""
+"""A slice of one user's trajectory, with the gaps in it and their predictions."""
 
 import asyncio
 from typing import NamedTuple
@@ -16,21 +16,21 @@ from sojourn.streams.state.snapshot_store import LoadedSnapshot
 from sojourn.web.server.erased import ErasedVisits
 
 # Every read looks at this many check-ins at most, so it costs the same for any user.
-WINDOW = 1000
+SLICE_CHECKINS = 1000
 # But for exposure, which must see what placed the home.
-EXPOSURE_WINDOW = 50_000
+EXPOSURE_CHECKINS = 50_000
 
 
-class Window(NamedTuple):
+class TrajectorySlice(NamedTuple):
     user_id: str
     checkins: Rows  # oldest first
-    earlier: Rows  # those that lead up to the window, as far back as a model reads
+    earlier: Rows  # those that lead up to the slice, as far back as a model reads
     total: int
 
     def trajectories(self) -> Trajectories:
         return self._holding(self.checkins)
 
-    def latest(self, size: int) -> "Window":
+    def latest(self, size: int) -> "TrajectorySlice":
         return self._replace(checkins=self.checkins[-size:], earlier=self.checkins[:-size][-HISTORY:])
 
     def user_naming(self) -> Naming:
@@ -56,8 +56,8 @@ class Window(NamedTuple):
         return Trajectories(keys_of([self.user_id]), starts_of(np.array([len(checkins)])), checkins)
 
 
-async def read_window(
-    store: Store, user_id: str, size: int = WINDOW, before: tuple[int, int] | None = None
-) -> Window:
+async def read_slice(
+    store: Store, user_id: str, size: int = SLICE_CHECKINS, before: tuple[int, int] | None = None
+) -> TrajectorySlice:
     checkins, total = await queries.trajectory(store, user_id, size + HISTORY, before)
-    return Window(user_id, checkins[-size:], checkins[:-size], total)
+    return TrajectorySlice(user_id, checkins[-size:], checkins[:-size], total)
