@@ -1,4 +1,4 @@
-"""The interface that `fused` and `paper` share."""
+"""What the engine asks of the model that a method fits."""
 
 from typing import NamedTuple, Protocol, Self
 
@@ -22,7 +22,7 @@ class Privacy(NamedTuple):
     barred: Bools  # by entry of `Interactions.visits`: the user has been there, but it is another's home
 
 
-class Method(Protocol):
+class Model(Protocol):
     """A fitted model: a named tuple, nested at will, of arrays and plain scalars.
 
     `closing` holds the rows that close the pairs in question. An answer depends only on the

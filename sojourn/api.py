@@ -17,6 +17,7 @@ from sojourn.infra.files.pandas_frames import from_pandas, is_pandas, to_pandas
 from sojourn.infra.files.writers import typed_table
 from sojourn.infra.records import finding_records, home_records
 from sojourn.infra.settings import DateOrder, EngineSettings, InputSettings, MethodName
+from sojourn.methods import find_method
 from sojourn.runs import all_batches
 from sojourn.streams.replay import Batch, Replay
 
@@ -109,6 +110,7 @@ def _prepare(checkins: Any, options: dict[str, Any], allowed: frozenset[str]) ->
     lists = {name: options.pop(name, None) for name in ("friends", "venues")}
     friends, venues = (None if given is None else _source(given) for given in lists.values())
     engine = _settings(options, EngineSettings)
+    find_method(engine.method)  # a wrong name is reported before the files are read
     loaded = read_trace(sources, _settings(options, InputSettings), friends, venues)
     if len(loaded.rejected):
         reason, source, _ = loaded.rejected.row(0)

@@ -31,13 +31,13 @@ def step(
     snapshot: Snapshot,
     settings: EngineSettings,
     *,
-    judge: bool = True,
+    detect: bool = True,
 ) -> Step:
     """Take in arrivals, late ones and repeats included.
 
     `known` has the same users as `arrivals`. For each arrival it must hold the `HISTORY` stored
     check-ins before it and the one after it, where those exist, and any stored repeat of it.
-    History is taken in with `judge` off, and gives no gap.
+    History is taken in with `detect` off, and gives no gap.
     """
     trajectories, added = merge(known, arrivals)
     users = trajectories.users_of(added)
@@ -53,14 +53,14 @@ def step(
         trajectories,
         added,
         split=Pairs.between(trajectories, before[enclosed], after[enclosed]),
-        findings=examine(trajectories, closing if judge else closing[:0], snapshot, settings),
+        findings=examine(trajectories, closing if detect else closing[:0], snapshot, settings),
     )
 
 
 def examine(
     trajectories: Trajectories, closing: Ints, snapshot: Snapshot, settings: EngineSettings
 ) -> Findings:
-    """Judge the pairs that these rows close, and predict the venues hidden in the gaps among them."""
+    """Score the pairs that these rows close, and predict the venues hidden in the gaps among them."""
     alerting = Alerting(settings.threshold, settings.absence_hours * HOUR, settings.withheld_share)
     screening = snapshot.model.detect(trajectories, closing, alerting)
     ranked = np.flatnonzero(screening.shortlisted | settings.all_gaps)

@@ -3,14 +3,13 @@
 import numpy as np
 
 from sojourn.infra.settings import MethodName
+from sojourn.methods import find_method
 from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.trajectories import Trajectories
 from sojourn.models.homes.exposure import Exposure, find_exposure
 from sojourn.models.homes.feed_stats import FeedStats
-from sojourn.models.homes.model import fused_homes
 from sojourn.models.homes.posterior import HomeWeights
-from sojourn.models.uhli.model import uhli_homes
 from sojourn.weights import shipped
 
 
@@ -20,7 +19,7 @@ def estimate_homes(dataset: Dataset, method: MethodName) -> Homes:
     if not len(users):
         nothing = np.empty(0)
         return Homes(users, nothing, nothing, nothing, nothing, np.empty(0, np.int64), users)
-    return fused_homes(dataset, shipped(HomeWeights, "homes")) if method == "fused" else uhli_homes(dataset)
+    return find_method(method).homes(dataset)
 
 
 def expose(trajectories: Trajectories, feed_stats: FeedStats, top: int = 5) -> Exposure:

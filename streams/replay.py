@@ -11,11 +11,10 @@ from threadpoolctl import threadpool_limits
 from sojourn.infra.core.threads import threaded_map
 from sojourn.infra.core.trace import Trace
 from sojourn.infra.settings import EngineSettings
+from sojourn.methods import find_method
 from sojourn.models.core.arrays import Ints, joined
 from sojourn.models.core.findings import Findings, Homes
 from sojourn.models.core.interactions import build_dataset
-from sojourn.models.fused.features.activity import count_activity
-from sojourn.models.fused.model import Fused
 from sojourn.streams.engine import examine
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.snapshot import Snapshot, first_snapshot, refit, snapshot_name
@@ -37,13 +36,14 @@ class Replay:
         self.settings = settings
         self.snapshot = start or first_snapshot(settings.method)
         self.dataset = build_dataset(trace.trajectories, trace.friendships)
+        self._method = find_method(settings.method)
         self._times = np.ascontiguousarray(trace.trajectories.checkins["time"])
         self._homes_due = 0
 
     def batches(self, size: int | None = None) -> Iterator[Batch]:
         """`size` changes nothing but speed and memory. By default it suits the share of pairs kept."""
         settings = self.settings
-        few = settings.method == "fused" and not settings.all_gaps and settings.threshold is None
+        few = self._method.alerts_are_rare and not settings.all_gaps and settings.threshold is None
         size = size or _GAPS_AT_ONCE * (10 if few else 1)
         work = (
             (stretch[begin : begin + size], self.snapshot)
@@ -55,12 +55,11 @@ class Replay:
     def stretches(self) -> Iterator[Ints]:
         """The rows between two refits, in time order. `snapshot` is the one that serves them."""
         by_time = np.argsort(self._times, kind="stable")
-        feed, done = count_activity(self.trace.trajectories), 0
+        adapt, done = self._method.for_replay(self.trace.trajectories), 0
         # More BLAS threads would round a refit differently, and spin on cores that the kernels need.
         with threadpool_limits(1, "blas"), ThreadPoolExecutor(1) as refitter:
             for end in _refit_points(self._times[by_time]):
-                if isinstance(model := self.snapshot.model, Fused):
-                    self.snapshot = self.snapshot._replace(model=model.following(feed))
+                self.snapshot = self.snapshot._replace(model=adapt(self.snapshot.model))
                 if end == len(by_time):
                     yield by_time[done:]
                     return

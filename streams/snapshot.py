@@ -5,27 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.infra.settings import MethodName
-from sojourn.models.alpm.model import Alpm
+from sojourn.methods import find_method
 from sojourn.models.core.arrays import Keys
 from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.keys import mix
 from sojourn.models.core.privacy import protect
-from sojourn.models.fused.model import Fused, Weights
-from sojourn.models.method import Method
-from sojourn.weights import shipped, weights_digest
+from sojourn.models.method import Model
 
 
 class Snapshot(NamedTuple):
     name: str
     method: MethodName
-    model: Method
+    model: Model
 
 
 def first_snapshot(method: MethodName) -> Snapshot:
-    """What serves until the first refit: no venues, and the weights that ship with the package."""
-    model = Fused.untrained(shipped(Weights, "fused")) if method == "fused" else Alpm.untrained()
-    return Snapshot(f"{method}-default", method, model)
+    """What serves until the first refit. It knows no venue."""
+    return Snapshot(f"{method}-default", method, find_method(method).untrained())
 
 
 def refit(previous: Snapshot, dataset: Dataset, homes: Homes) -> Snapshot:
@@ -37,5 +34,5 @@ def refit(previous: Snapshot, dataset: Dataset, homes: Homes) -> Snapshot:
 def snapshot_name(method: MethodName, dataset: Dataset) -> str:
     venues = dataset.interactions.venues
     digests: Keys = mix(mix(venues["venue"], venues["first_time"]), venues["checkins"])
-    digest = int(np.bitwise_xor.reduce(digests)) ^ (weights_digest() if method == "fused" else 0)
+    digest = int(np.bitwise_xor.reduce(digests)) ^ find_method(method).weights_digest()
     return f"{method}-{len(dataset.venue_of)}-{digest >> 32:08x}"

@@ -7,7 +7,7 @@ Departures: a venue that would give away somebody else's place is left out, and 
 holds the best of the venues that the user has never published.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,23 +18,22 @@ from sojourn.models.alpm.hlpl import propose_corridor
 from sojourn.models.alpm.jacos import NEIGHBOURS
 from sojourn.models.alpm.proximal import propose_proximal
 from sojourn.models.alpm.rankers import Ranker, bayesian_inference, collaborative_filtering
+from sojourn.models.alpm.statistics import Statistics
+from sojourn.models.alpm.variants import Variant
 from sojourn.models.core.accumulators import SparseAccumulator, add, clear, label_of, push_top_k, set_label
 from sojourn.models.core.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
 from sojourn.models.core.findings import Predictions, Ranking, Reason
 from sojourn.models.core.geo import east_scale, flat_km
 from sojourn.models.core.keys import ABSENT, find_all
 from sojourn.models.core.trajectories import CHECKIN, HISTORY, Trajectories
-
-if TYPE_CHECKING:
-    from sojourn.models.alpm.model import Alpm
 from sojourn.models.core.venues import find_venue
 
 _OVERALL, _UNSEEN = 0, 1
 _ALLOWED, _BARRED = 0, 1
 
 
-class _Gaps(NamedTuple):
-    """Gaps by user. Those of `users[u]` are `order[starts[u]:starts[u + 1]]`."""
+class _GapsByUser(NamedTuple):
+    """The gaps of `users[u]` are `order[starts[u]:starts[u + 1]]`."""
 
     users: Ints  # numbered as in the interactions
     first_rows: Ints  # by user: where their trajectory begins
@@ -44,12 +43,14 @@ class _Gaps(NamedTuple):
     votes: Sparse  # by user, for collaborative filtering
 
 
-class _Desk(NamedTuple):
-    """Working memory, first for the user in hand and then for the gap."""
+class _Workspace(NamedTuple):
+    """Working memory, first for the current user and then for the gap."""
 
     paths: Ints  # the neighbours' paths, then the user's own
     tree: FlpTree  # of the neighbours' paths
-    standing: SparseAccumulator  # labels the user's venues in the interactions
+    access: (
+        SparseAccumulator  # `_ALLOWED` or `_BARRED`, for each venue that the user had visited by the refit
+    )
     votes: SparseAccumulator
     visits: SparseAccumulator  # the user's, in the check-ins that lead up to the gap
     consequents: SparseAccumulator
@@ -60,12 +61,12 @@ class _Desk(NamedTuple):
     scores: Floats
 
     @classmethod
-    def blank(cls, venues: int, top: int) -> "_Desk":
+    def blank(cls, venues: int, top: int) -> "_Workspace":
         room = (NEIGHBOURS + 1) * (HISTORY + 1)
         return cls(
             paths=np.empty(room, np.int32),
             tree=FlpTree.blank(room, venues),
-            standing=SparseAccumulator.blank(venues),
+            access=SparseAccumulator.blank(venues),
             votes=SparseAccumulator.blank(venues),
             visits=SparseAccumulator.blank(venues),
             consequents=SparseAccumulator.blank(venues),
@@ -77,138 +78,159 @@ class _Desk(NamedTuple):
         )
 
 
-def predict(model: "Alpm", trajectories: Trajectories, closing: Ints, top: int) -> Predictions:
+def predict(
+    variant: Variant, statistics: Statistics, trajectories: Trajectories, closing: Ints, top: int
+) -> Predictions:
     order = np.argsort(closing)
     present, starts = np.unique(trajectories.users_of(closing[order]), return_index=True)
-    users = find_all(model.interactions.user_table, trajectories.users[present])
-    votes = collaborative_filtering(model.interactions, model.neighbours, users, model.recipe.ranker)
-    gaps = _Gaps(
+    users = find_all(statistics.interactions.user_table, trajectories.users[present])
+    votes = collaborative_filtering(statistics.interactions, statistics.neighbours, users, variant.ranker)
+    gaps = _GapsByUser(
         users, trajectories.starts[present], np.append(starts, len(order)), order, closing + 1, votes
     )
     predictions = Predictions(Ranking.blank(len(closing), top), Ranking.blank(len(closing), top))
-    _predict(
-        model, trajectories.checkins, gaps, _Desk.blank(len(model.interactions.venues), top), predictions
-    )
+    workspace = _Workspace.blank(len(statistics.interactions.venues), top)
+    _predict(variant, statistics, trajectories.checkins, gaps, workspace, predictions)
     return predictions
 
 
 @kernel
-def _predict(model: "Alpm", checkins: Rows, gaps: _Gaps, desk: _Desk, predictions: Predictions) -> None:
+def _predict(
+    variant: Variant,
+    statistics: Statistics,
+    checkins: Rows,
+    gaps: _GapsByUser,
+    workspace: _Workspace,
+    predictions: Predictions,
+) -> None:
     for index, user in enumerate(gaps.users):
-        borrowed = _lay_out_neighbours(model, user, desk.paths)
-        if model.recipe.associated:
-            grow(desk.tree, desk.paths[:borrowed])
-        _note_standing(model, user, desk.standing)
-        clear(desk.votes)
+        neighbour_steps = _copy_neighbour_paths(statistics, user, workspace.paths)
+        if variant.associated:
+            grow(workspace.tree, workspace.paths[:neighbour_steps])
+        _note_access(statistics, user, workspace.access)
+        clear(workspace.votes)
         for entry in range(gaps.votes.starts[index], gaps.votes.starts[index + 1]):
-            add(desk.votes, gaps.votes.columns[entry], np.float64(gaps.votes.values[entry]))
+            add(workspace.votes, gaps.votes.columns[entry], np.float64(gaps.votes.values[entry]))
 
         for gap in gaps.order[gaps.starts[index] : gaps.starts[index + 1]]:
             end = gaps.ends[gap]
             history = checkins[max(gaps.first_rows[index], end - HISTORY) : end]
-            paths = desk.paths[: borrowed + len(history)]
-            _lay_out_history(model, history, paths[borrowed:], desk.visits)
-            _propose(model, history, paths, desk)
-            _rank(model, history[-2], history[-1], paths[-2], desk)
-            _publish(model.interactions.venues, desk, _OVERALL, predictions.venues, gap)
-            _publish(model.interactions.venues, desk, _UNSEEN, predictions.unseen, gap)
+            paths = workspace.paths[: neighbour_steps + len(history)]
+            _copy_own_path(statistics, history, paths[neighbour_steps:], workspace.visits)
+            _propose(variant, statistics, history, paths, workspace)
+            _rank(variant.ranker, statistics, history[-2], history[-1], paths[-2], workspace)
+            _write_ranking(statistics.interactions.venues, workspace, _OVERALL, predictions.venues, gap)
+            _write_ranking(statistics.interactions.venues, workspace, _UNSEEN, predictions.unseen, gap)
 
 
 @inner
-def _lay_out_neighbours(model: "Alpm", user: int, paths: Ints) -> int:
+def _copy_neighbour_paths(statistics: Statistics, user: int, paths: Ints) -> int:
     if user == ABSENT:
         return 0
-    length, neighbours = 0, model.neighbours
+    length, neighbours = 0, statistics.neighbours
     for other in neighbours.columns[neighbours.starts[user] : neighbours.starts[user + 1]]:
-        for venue in model.paths.venues[model.paths.starts[other] : model.paths.starts[other + 1]]:
+        for venue in statistics.paths.venues[
+            statistics.paths.starts[other] : statistics.paths.starts[other + 1]
+        ]:
             paths[length] = venue
             length += 1
     return length
 
 
 @inner
-def _lay_out_history(model: "Alpm", history: Rows, path: Ints, visits: SparseAccumulator) -> None:
+def _copy_own_path(statistics: Statistics, history: Rows, path: Ints, visits: SparseAccumulator) -> None:
     clear(visits)
     for step in range(len(history)):
-        path[step] = find_venue(model.interactions.venue_table, model.interactions.venues, history[step])
+        path[step] = find_venue(
+            statistics.interactions.venue_table, statistics.interactions.venues, history[step]
+        )
         if path[step] != ABSENT:
             add(visits, path[step], 1.0)
 
 
 @inner
-def _note_standing(model: "Alpm", user: int, standing: SparseAccumulator) -> None:
-    clear(standing)
+def _note_access(statistics: Statistics, user: int, access: SparseAccumulator) -> None:
+    clear(access)
     if user != ABSENT:
-        visits = model.interactions.visits
+        visits = statistics.interactions.visits
         for entry in range(visits.starts[user], visits.starts[user + 1]):
-            set_label(standing, visits.columns[entry], _BARRED if model.privacy.barred[entry] else _ALLOWED)
+            set_label(
+                access, visits.columns[entry], _BARRED if statistics.privacy.barred[entry] else _ALLOWED
+            )
 
 
 @inner
-def _propose(model: "Alpm", history: Rows, paths: Ints, desk: _Desk) -> None:
-    recipe, venues, candidates = model.recipe, model.interactions.venues, desk.candidates
+def _propose(
+    variant: Variant, statistics: Statistics, history: Rows, paths: Ints, workspace: _Workspace
+) -> None:
+    venues, candidates = statistics.interactions.venues, workspace.candidates
     clear(candidates)
-    if recipe.decoded:
-        states = decode(desk.decoder, paths, len(history))
-        for venue in desk.decoder.likeliest[: min(states, recipe.decoded)]:
+    if variant.decoded:
+        states = decode(workspace.decoder, paths, len(history))
+        for venue in workspace.decoder.likeliest[: min(states, variant.decoded)]:
             set_label(candidates, venue, Reason.DECODED_BY_THE_HMM.value)
-    if recipe.associated and paths[-2] != ABSENT:
-        _propose_associated(model.rules, paths[-2], desk)
-    if recipe.proximal:
-        propose_proximal(model.grid, venues, history[-2], candidates)
-        propose_proximal(model.grid, venues, history[-1], candidates)
-    if recipe.corridor:
-        propose_corridor(model.grid, venues, history[-2], history[-1], desk.waypoint[0], candidates)
-    if recipe.visited:
-        for venue in desk.visits.venues[: desk.visits.size[0]]:
+    if variant.associated and paths[-2] != ABSENT:
+        _propose_associated(statistics.rules, paths[-2], workspace)
+    if variant.proximal:
+        propose_proximal(statistics.grid, venues, history[-2], candidates)
+        propose_proximal(statistics.grid, venues, history[-1], candidates)
+    if variant.corridor:
+        propose_corridor(statistics.grid, venues, history[-2], history[-1], workspace.waypoint[0], candidates)
+    if variant.visited:
+        for venue in workspace.visits.venues[: workspace.visits.size[0]]:
             set_label(candidates, venue, Reason.OFTEN_VISITED.value)
 
 
 @inner
-def _propose_associated(rules: Sparse, start: int, desk: _Desk) -> None:
+def _propose_associated(rules: Sparse, start: int, workspace: _Workspace) -> None:
     """Follow the rules of the user's neighbours, then those of all users."""
-    counts = desk.consequents
-    count_consequents(desk.tree, start, counts)
+    counts = workspace.consequents
+    count_consequents(workspace.tree, start, counts)
     for venue in counts.venues[: counts.size[0]]:
-        if counts.sums[venue] >= desk.tree.support[0]:
-            set_label(desk.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
+        if counts.sums[venue] >= workspace.tree.support[0]:
+            set_label(workspace.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
     for venue in rules.columns[rules.starts[start] : rules.starts[start + 1]]:
-        set_label(desk.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
+        set_label(workspace.candidates, venue, Reason.ASSOCIATED_WITH_THE_START.value)
 
 
 @inner
-def _rank(model: "Alpm", opened: Row, closed: Row, start: int, desk: _Desk) -> None:
-    ranker, venues = model.recipe.ranker, model.interactions.venues
+def _rank(
+    ranker: int, statistics: Statistics, opened: Row, closed: Row, start: int, workspace: _Workspace
+) -> None:
+    venues = statistics.interactions.venues
     opened_scale, closed_scale = east_scale(opened), east_scale(closed)
-    desk.scores[:] = -1
-    for found, venue in enumerate(desk.candidates.venues[: desk.candidates.size[0]]):
-        standing = label_of(desk.standing, venue)
-        if standing == _BARRED or (standing == ABSENT and not model.privacy.shared[venue]):
+    workspace.scores[:] = -1
+    for found, venue in enumerate(workspace.candidates.venues[: workspace.candidates.size[0]]):
+        access = label_of(workspace.access, venue)
+        if access == _BARRED or (access == ABSENT and not statistics.privacy.shared[venue]):
             continue
         if ranker == Ranker.ENTROPY_DISTANCE.value:
             to_start = flat_km(opened, venues[venue], opened_scale)
             score = entropy_distance(
-                model.entropy[venue], to_start, flat_km(closed, venues[venue], closed_scale)
+                statistics.entropy[venue], to_start, flat_km(closed, venues[venue], closed_scale)
             )
         elif ranker == Ranker.BAYESIAN_INFERENCE.value:
-            score = bayesian_inference(model.moves, start, venue)
+            score = bayesian_inference(statistics.moves, start, venue)
         elif ranker == Ranker.OWN_VISITS.value:
-            score = desk.visits.sums[venue]
+            score = workspace.visits.sums[venue]
         elif ranker == Ranker.AS_FOUND.value:
             score = 1 / (found + 1)
         else:
-            score = desk.votes.sums[venue]
-        push_top_k(desk.best[_OVERALL], desk.scores[_OVERALL], venue, score)
-        if standing == ABSENT and not desk.visits.sums[venue]:
-            push_top_k(desk.best[_UNSEEN], desk.scores[_UNSEEN], venue, score)
+            score = workspace.votes.sums[venue]
+        push_top_k(workspace.best[_OVERALL], workspace.scores[_OVERALL], venue, score)
+        if access == ABSENT and not workspace.visits.sums[venue]:
+            push_top_k(workspace.best[_UNSEEN], workspace.scores[_UNSEEN], venue, score)
 
 
 @inner
-def _publish(venues: Rows, desk: _Desk, which: int, ranking: Ranking, gap: int) -> None:
-    for place, venue in enumerate(desk.best[which]):
-        if desk.scores[which, place] >= 0:
+def _write_ranking(venues: Rows, workspace: _Workspace, which: int, ranking: Ranking, gap: int) -> None:
+    for place, venue in enumerate(workspace.best[which]):
+        if workspace.scores[which, place] >= 0:
             suggestion, known = ranking.suggestions[gap, place], venues[venue]
             suggestion.venue, suggestion.lat_e7, suggestion.lon_e7 = known.venue, known.lat_e7, known.lon_e7
-            suggestion.score, suggestion.reason = desk.scores[which, place], label_of(desk.candidates, venue)
+            suggestion.score, suggestion.reason = (
+                workspace.scores[which, place],
+                label_of(workspace.candidates, venue),
+            )
             suggestion.chance = np.nan
             ranking.sizes[gap] += 1

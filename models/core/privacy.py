@@ -45,6 +45,15 @@ def protect(interactions: Interactions, estimates: Homes | None = None) -> Priva
     return Privacy(shared=(public | open_to_all) & (visitors >= 2) & ~home, homes=home, barred=guest)
 
 
+def may_suggest(privacy: Privacy, interactions: Interactions, user: int, venues: Ints) -> tuple[Bools, Bools]:
+    """Which of these venues the user may be told of, and which they had visited by the refit."""
+    visits = interactions.visits
+    entries = slice(0) if user == ABSENT else slice(visits.starts[user], visits.starts[user + 1])
+    own = visits.columns[entries]
+    visited, barred = np.isin(venues, own), np.isin(venues, own[privacy.barred[entries]])
+    return np.where(visited, ~barred, privacy.shared[venues]), visited
+
+
 def _has_household(interactions: Interactions) -> Bools:
     venues, visits = interactions.venues, interactions.visits
     favourite = np.repeat(np.maximum.reduceat(visits.values, visits.starts[:-1]), np.diff(visits.starts))

@@ -17,13 +17,14 @@ def run(files: tuple[str, ...], reading: InputSettings, settings: EvaluationSett
     """Measure each method on your own data, as the two papers do."""
     from rich.console import Console
 
-    from sojourn.evaluation.experiment import evaluate
+    from sojourn.evaluation.experiment import compared_methods, evaluate
     from sojourn.evaluation.files import check_destination, write_evaluation
     from sojourn.evaluation.tables import tables
     from sojourn.evaluation.venues import PERCENTS
     from sojourn.infra.files import read_homes, read_trace
     from sojourn.progress import progress_bar
 
+    compared_methods(settings)  # a wrong name is reported before the files are read
     folder = Path(settings.out)
     check_destination(folder)
 

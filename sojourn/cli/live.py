@@ -31,8 +31,10 @@ def worker(
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("sojourn").setLevel(logging.INFO)
+    from sojourn.methods import find_method
     from sojourn.streams.worker import run_worker
 
+    find_method(engine.method)  # a wrong name is reported before anything is stored
     asyncio.run(run_worker(services, engine, settings, webhook))
 
 

@@ -28,9 +28,11 @@ def replay(
     """Find gaps, hidden venues and homes in files, with no servers."""
     from sojourn.infra.files import read_trace
     from sojourn.infra.files.output_folder import check_folder
+    from sojourn.methods import find_method
     from sojourn.progress import progress_bar
     from sojourn.runs import replay_into, result_files
 
+    find_method(engine.method)  # a wrong name is reported before the files are read
     folder = Path(output.out)
     check_folder(folder, result_files(output.format))
 

@@ -10,7 +10,8 @@ from sojourn.evaluation.venues import PERCENTS, VenueResult, compare_methods
 from sojourn.evaluation.withholding import LEAST_VENUES, LEAST_VISITORS, thin, withhold
 from sojourn.infra.core.trace import Trace
 from sojourn.infra.errors import SojournError
-from sojourn.infra.settings import EvaluationSettings
+from sojourn.infra.settings import EvaluationSettings, MethodName
+from sojourn.methods.registry import BUILT_IN, find_method
 
 TOO_SPARSE = (
     f"no visit can be withheld: ALPM's protocol needs users with {LEAST_VENUES} venues or more, "
@@ -35,6 +36,10 @@ class Evaluation(NamedTuple):
     venues: list[VenueResult]
     homes: list[HomeResult]
 
+    def labels(self) -> list[str]:
+        """Of the rows that were scored on venues, in order."""
+        return list(dict.fromkeys(result.method for result in self.venues))
+
     def document(self) -> dict[str, Any]:
         """The form that is written as JSON."""
         return self._asdict() | {
@@ -44,6 +49,12 @@ class Evaluation(NamedTuple):
         }
 
 
+def compared_methods(settings: EvaluationSettings) -> list[MethodName]:
+    """The built-in ones, and the one that the settings add."""
+    added = [] if settings.method is None else [find_method(settings.method).name]
+    return list(dict.fromkeys([*BUILT_IN, *added]))
+
+
 def evaluate(
     trace: Trace,
     true_homes: pl.DataFrame | None,
@@ -51,7 +62,8 @@ def evaluate(
     advance: Callable[[int], None],
 ) -> Evaluation:
     """`advance` is told of each published share, in percent, once it is done."""
-    homes = [] if true_homes is None else compare_homes(trace, true_homes)
+    methods = compared_methods(settings)
+    homes = [] if true_homes is None else compare_homes(trace, true_homes, methods)
     thinned = thin(trace.trajectories)
     rounds: list[Round] = []
     venues: list[VenueResult] = []
@@ -59,7 +71,7 @@ def evaluate(
         split = withhold(thinned, percent, settings.sample, settings.seed)
         if len(split.pair):
             rounds.append(Round(percent, len(split.closing), len(split.pair)))
-            venues += compare_methods(split, trace.friendships, percent)
+            venues += compare_methods(split, trace.friendships, percent, methods)
         advance(percent)
     if not venues and not homes:
         raise SojournError(TOO_SPARSE)

@@ -1,5 +1,6 @@
 """UHLI's experiment (section V): how far from the true homes does each method land?"""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import polars as pl
@@ -8,6 +9,8 @@ from sojourn.evaluation.metrics import accuracy_within, average_error
 from sojourn.infra.core.ids import keys_of
 from sojourn.infra.core.trace import Trace
 from sojourn.infra.errors import SojournError
+from sojourn.infra.settings import MethodName
+from sojourn.methods import find_method
 from sojourn.models.core.arrays import Floats
 from sojourn.models.core.geo import KM_PER_MILE, haversine_km
 from sojourn.models.core.interactions import build_dataset
@@ -26,7 +29,7 @@ class HomeResult(NamedTuple):
     acc: dict[int, float]  # by miles
 
 
-def compare_homes(trace: Trace, truth: pl.DataFrame) -> list[HomeResult]:
+def compare_homes(trace: Trace, truth: pl.DataFrame, methods: Sequence[MethodName]) -> list[HomeResult]:
     """Score the users of `truth` (user_id, lat, lon) who have check-ins. No method sees it."""
     truth = truth.unique(maintain_order=True)
     if truth["user_id"].is_duplicated().any():
@@ -45,10 +48,9 @@ def compare_homes(trace: Trace, truth: pl.DataFrame) -> list[HomeResult]:
         aed = {percent: average_error(errors, percent) for percent in BEST_PERCENTS}
         return HomeResult(method, len(users), aed, {miles: accuracy_within(errors, miles) for miles in MILES})
 
-    fused, paper = estimate_homes(dataset, "fused"), estimate_homes(dataset, "paper")
+    estimates = {find_method(name).homes_label or name: estimate_homes(dataset, name) for name in methods}
     return [
-        score("fused", fused.lat, fused.lon),
-        score("UHLI", paper.lat, paper.lon),
+        *(score(label, homes.lat, homes.lon) for label, homes in estimates.items()),
         score("Aver", *aver(dataset)),
         score("night-rule", *night_rule(dataset)),
     ]

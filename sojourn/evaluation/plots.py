@@ -11,6 +11,7 @@ from sojourn.evaluation.homes import BEST_PERCENTS, MILES, HomeResult
 from sojourn.evaluation.venues import TOPS
 
 # Okabe and Ito's colours, with a marker each, so that no line is told apart by colour alone.
+# An installed method is black.
 _STYLES = {
     "fused": ("#D55E00", "o", "-"),
     "fused-alerts": ("#D55E00", "o", ":"),
@@ -33,9 +34,7 @@ _PANEL_INCHES = (3.8, 2.9)
 
 
 def plot_methods(evaluation: Evaluation) -> Figure:
-    methods = [
-        method for method in dict.fromkeys(r.method for r in evaluation.venues) if method not in _RANKERS
-    ]
+    methods = [label for label in evaluation.labels() if label not in _RANKERS]
     return _plot_venues(evaluation, methods, {"precision": "Precision", "recall": "Recall", "f1": "F1"})
 
 
@@ -85,7 +84,7 @@ def _plot_venues(evaluation: Evaluation, methods: Sequence[str], metrics: dict[s
 
 
 def _draw(axes: Axes, method: str, across: Sequence[int], up: Sequence[float]) -> None:
-    colour, marker, line = _STYLES[method]
+    colour, marker, line = _STYLES.get(method) or ("#000000", "h", ":" if method.endswith("-alerts") else "-")
     axes.plot(
         across, up, label=method, color=colour, marker=marker, linestyle=line, markersize=5, clip_on=False
     )

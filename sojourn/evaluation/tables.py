@@ -7,7 +7,6 @@ from rich.table import Table
 
 from sojourn.evaluation.experiment import TOO_SPARSE, Evaluation
 from sojourn.evaluation.homes import BEST_PERCENTS, MILES
-from sojourn.evaluation.venues import CONTENDERS
 
 _TOP = 10
 
@@ -40,7 +39,7 @@ def _venue_tables(evaluation: Evaluation) -> Iterator[Table | str]:
     yield f"Recall in the top {_TOP}, by the share of check-ins published"
     yield _table(
         [f"{round_.published_percent}%" for round_ in evaluation.rounds],
-        {method: [r.scores.recall for r in results if r.method == method] for method in CONTENDERS},
+        {method: [r.scores.recall for r in results if r.method == method] for method in evaluation.labels()},
     )
 
 

@@ -1,7 +1,7 @@
 """ALPM's experiment (section 5): how many withheld venues does each method recover?"""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
@@ -9,10 +9,9 @@ import numpy as np
 
 from sojourn.evaluation.metrics import Outcomes, VenueScores, score_venues
 from sojourn.evaluation.withholding import Split
+from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import EngineSettings, MethodName
-from sojourn.models.alpm import recipes
-from sojourn.models.alpm.model import Alpm
-from sojourn.models.alpm.rankers import Ranker
+from sojourn.methods import find_method
 from sojourn.models.core.arrays import Keys
 from sojourn.models.core.findings import Pairs
 from sojourn.models.core.interactions import Dataset, build_dataset
@@ -26,27 +25,6 @@ TOPS = (5, 10, 15)
 _BATCH_SIZE = 10_000
 
 
-class Contender(NamedTuple):
-    recipe: recipes.Recipe | None  # None for the default method
-    all_gaps: bool  # it answers for every pair, not only for those that it flags
-
-
-CONTENDERS = {
-    "fused": Contender(None, all_gaps=True),
-    "fused-alerts": Contender(None, all_gaps=False),
-    "ALPM": Contender(recipes.ALPM, all_gaps=False),
-    "ALPM-AS": Contender(recipes.ALPM, all_gaps=True),
-    "ALPM-FP": Contender(recipes.ALPM_FP, all_gaps=False),
-    "ALPM-HMM": Contender(recipes.ALPM_HMM, all_gaps=False),
-    "ALPM-UR": Contender(recipes.ALPM_UR, all_gaps=False),
-    "ALPM-BI": Contender(recipes.ALPM.ranked_by(Ranker.BAYESIAN_INFERENCE), all_gaps=False),
-    "ALPM-UCF": Contender(recipes.ALPM.ranked_by(Ranker.USER_FILTERING), all_gaps=False),
-    "ALPM-FCF": Contender(recipes.ALPM.ranked_by(Ranker.FRIEND_FILTERING), all_gaps=False),
-    "HLPL": Contender(recipes.HLPL, all_gaps=True),
-    "most-visited": Contender(recipes.MOST_VISITED, all_gaps=True),
-}
-
-
 class VenueResult(NamedTuple):
     method: str
     published_percent: int
@@ -55,24 +33,19 @@ class VenueResult(NamedTuple):
     scores: VenueScores
 
 
-def compare_methods(split: Split, friendships: Keys, percent: int) -> Iterator[VenueResult]:
-    """Fit each method once, on the published check-ins alone, and score every contender."""
-    dataset = build_dataset(split.published, friendships)
-    fused, paper = _fitted("fused", dataset), _fitted("paper", dataset)
+def compare_methods(
+    split: Split, friendships: Keys, percent: int, methods: Sequence[MethodName]
+) -> Iterator[VenueResult]:
+    """Fit each method once, on the published check-ins alone, and score each of its configurations."""
+    configurations = _configurations(build_dataset(split.published, friendships), methods)
 
-    def run(contender: Contender) -> Outcomes:
-        settings = EngineSettings(
-            all_gaps=contender.all_gaps, top=max(TOPS), withheld_share=1 - percent / 100
-        )
-        if contender.recipe is None:
-            return outcomes_of(fused, settings, split)
-        assert isinstance(paper.model, Alpm)
-        return outcomes_of(
-            paper._replace(model=paper.model._replace(recipe=contender.recipe)), settings, split
-        )
+    def run(label: str) -> Outcomes:
+        snapshot, all_gaps = configurations[label]
+        settings = EngineSettings(all_gaps=all_gaps, top=max(TOPS), withheld_share=1 - percent / 100)
+        return outcomes_of(snapshot, settings, split)
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
-        for name, outcomes in zip(CONTENDERS, pool.map(run, CONTENDERS.values()), strict=True):
+        for name, outcomes in zip(configurations, pool.map(run, configurations), strict=True):
             answered = float(np.mean(outcomes.listed > 0))
             yield from (
                 VenueResult(name, percent, top, answered, score_venues(outcomes, top)) for top in TOPS
@@ -97,8 +70,16 @@ def outcomes_of(snapshot: Snapshot, settings: EngineSettings, split: Split) -> O
     return Outcomes(split.published.users_of(split.closing), listed, split.pair, turn, rank)
 
 
-def _fitted(method: MethodName, dataset: Dataset) -> Snapshot:
-    return refit(first_snapshot(method), dataset, estimate_homes(dataset, method))
+def _configurations(dataset: Dataset, methods: Sequence[MethodName]) -> dict[str, tuple[Snapshot, bool]]:
+    """By label: the snapshot, and whether it answers for every pair."""
+    found = {}
+    for method in methods:
+        snapshot = refit(first_snapshot(method), dataset, estimate_homes(dataset, method))
+        for label, (model, all_gaps) in find_method(method).configurations(snapshot.model).items():
+            if label in found:
+                raise SojournError(f"--method: the comparison already has a row named {label!r}")
+            found[label] = snapshot._replace(model=model), all_gaps
+    return found
 
 
 def _keys(pairs: Pairs) -> Keys:

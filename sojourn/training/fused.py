@@ -1,7 +1,7 @@
 """Fit the detector and the ranker by withholding check-ins from traces and replaying the rest."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -86,8 +86,7 @@ def _replayed(trace: Trace, closing: Ints, weights: Weights = _BLANK) -> Iterato
     """Each snapshot of a replay, with the places in `closing` of the pairs that it serves."""
     replay = Replay(trace, EngineSettings(), Snapshot("blank", "fused", Fused.untrained(weights)))
     for stretch in replay.stretches():
-        assert isinstance(replay.snapshot.model, Fused)
-        yield replay.snapshot.model, np.flatnonzero(np.isin(closing, stretch))
+        yield cast(Fused, replay.snapshot.model), np.flatnonzero(np.isin(closing, stretch))
 
 
 def _some_pairs(trace: Trace, most: int, random: np.random.Generator) -> Ints:

@@ -114,7 +114,9 @@ class Agent:
                 self._resync.marks.add(mark)
             arrivals = decode_batches([record.value for record in step])
             offsets = {partition: mark.offset + 1 for partition, mark in marks.items()}
-            if not await self._processor.process(arrivals, offsets, marks, judge=self._should_score(step[0])):
+            if not await self._processor.process(
+                arrivals, offsets, marks, detect=self._should_score(step[0])
+            ):
                 self._needs_resync.set()
                 return
             for partition, record in last.items():

@@ -61,14 +61,14 @@ class Processor:
         offsets: Mapping[int, int],
         marks: Mapping[int, Mark] = {},
         *,
-        judge: bool = True,
+        detect: bool = True,
     ) -> bool:
         """Bring these partitions to these offsets. False if Redis refused any of them."""
         count, loaded = len(await self.store.partitions()), self.loaded
         arrivals = self._drop_erased(arrivals)
         batch = collect(arrivals.users, arrivals.checkins)
         stored = await load_stored(self.store, self.cache, batch)
-        step = engine.step(stored.trajectories, batch, loaded.snapshot, self._settings, judge=judge)
+        step = engine.step(stored.trajectories, batch, loaded.snapshot, self._settings, detect=detect)
 
         retracted = await self._emitted_among(step.split, count)
         user_ids = dict(zip(arrivals.users.tolist(), arrivals.user_ids, strict=True))

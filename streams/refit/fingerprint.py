@@ -8,15 +8,15 @@ from xxhash import xxh3_64_hexdigest
 from sojourn.infra.files.npz import dump_arrays, layout_of
 from sojourn.infra.redis.snapshots import Fingerprint
 from sojourn.infra.settings import MethodName
-from sojourn.streams.snapshot import first_snapshot
-from sojourn.weights import weights_digest
+from sojourn.methods import find_method
 
 
 @cache
 def fingerprint_of(method: MethodName) -> Fingerprint:
-    layout = layout_of(dump_arrays(first_snapshot(method).model))
+    found = find_method(method)
+    layout, digest = repr(layout_of(dump_arrays(found.untrained()))) + found.version, found.weights_digest()
     return Fingerprint(
-        # Another release may mean something else by the same arrays.
-        layout=f"{version('sojourn')}-{xxh3_64_hexdigest(repr(layout).encode())}",
-        weights=f"{weights_digest():016x}" if method == "fused" else "",
+        # Another release, of Sojourn or of the method, may mean something else by the same arrays.
+        layout=f"{version('sojourn')}-{xxh3_64_hexdigest(layout.encode())}",
+        weights=f"{digest:016x}" if digest else "",
     )

@@ -21,12 +21,12 @@ def test_neighbours_are_the_top_of_the_full_jacos_matrix():
         np.testing.assert_allclose(neighbours.values[entries], row[neighbours.columns[entries]], rtol=1e-5)
 
 
-def test_in_a_crowd_each_user_meets_only_a_few_but_knows_them_exactly():
+def test_at_a_busy_venue_each_user_is_compared_with_only_a_few_but_exactly():
     interactions = dataset_of(
         town({"a": (0, 0), "b": (1, 0)}, {f"u{user}": "ab" for user in range(100)})
     ).interactions
 
-    neighbours = similar_users(interactions, crowd=8)
+    neighbours = similar_users(interactions, most_visitors=8)
 
     assert set(np.diff(neighbours.starts)) == {7}
     np.testing.assert_allclose(neighbours.values, 1, rtol=1e-6)

@@ -5,7 +5,7 @@ from scipy.stats import entropy
 
 from sojourn.models.alpm.entropy_distance import venue_entropy
 from sojourn.models.alpm.rankers import Ranker, collaborative_filtering
-from sojourn.models.alpm.recipes import ALPM
+from sojourn.models.alpm.variants import ALPM
 from sojourn.models.core.keys import ABSENT
 from tests.models.alpm.towns import dense, fitted, last_prediction, random_town, town
 
@@ -46,14 +46,16 @@ def test_collaborative_filtering_equals_equations_17_and_18_on_dense_matrices(ra
         dense(interactions.visits, len(interactions.venues)),
         dense(interactions.friends, users) > 0,
     )
-    circle, influence = dense(model.neighbours, users) > 0, 1 - cdist(counts, counts, "cosine")
+    circle, influence = dense(model.statistics.neighbours, users) > 0, 1 - cdist(counts, counts, "cosine")
     if ranker == Ranker.FRIEND_FILTERING:
         mutual = (1.0 * friends @ friends.T) / np.maximum((friends[:, None] | friends).sum(axis=2), 1)
         influence = 0.9 * mutual + 0.1 * (1 - cdist(counts > 0, counts > 0, "jaccard"))
         circle = np.where(friends.any(axis=1, keepdims=True), friends, circle)
     weights = circle * influence
 
-    votes = collaborative_filtering(interactions, model.neighbours, np.array([*range(users), ABSENT]), ranker)
+    votes = collaborative_filtering(
+        interactions, model.statistics.neighbours, np.array([*range(users), ABSENT]), ranker
+    )
 
     expected = weights @ (counts > 0) / weights.sum(axis=1, keepdims=True)
     np.testing.assert_allclose(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from sojourn.models.alpm.model import Alpm
-from sojourn.models.alpm.recipes import ALPM
+from sojourn.models.alpm.variants import ALPM
 from sojourn.models.core.findings import Reason
 from sojourn.models.core.privacy import protect
 from tests.traces import dataset_of, trace_of
@@ -37,20 +37,20 @@ def random_town(seed, users=25, venues=40, checkins=900):
     return trace_of(rows, [(f"u{a}", f"u{b}") for a, b in random.integers(users - 3, size=(2 * users, 2))])
 
 
-def fitted(trace, recipe=ALPM):
+def fitted(trace, variant=ALPM):
     dataset = dataset_of(trace)
-    return Alpm.untrained(recipe).refit(dataset, protect(dataset.interactions))
+    return Alpm.untrained(variant).refit(dataset, protect(dataset.interactions))
 
 
 def all_pairs(trace):
     return trace.trajectories.closing(np.arange(len(trace.trajectories.checkins)))
 
 
-def last_prediction(trace, user, recipe=ALPM, which="venues", model=None):
+def last_prediction(trace, user, variant=ALPM, which="venues", model=None):
     """{venue: (score, reason)} for the user's last pair, best first."""
     trajectories = trace.trajectories
     closing = trajectories.starts[1:][trace.users.of(trajectories.users).to_numpy() == user] - 1
-    ranking = getattr((model or fitted(trace, recipe)).predict(trajectories, closing, 20), which)
+    ranking = getattr((model or fitted(trace, variant)).predict(trajectories, closing, 20), which)
     entries = ranking.suggestions[0, : ranking.sizes[0]]
     names = trace.venues.of(entries["venue"])
     return {

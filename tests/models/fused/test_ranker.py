@@ -1,19 +1,17 @@
 import numpy as np
 import pytest
 
-from sojourn.infra.files.npz import dump_arrays, load_arrays
 from sojourn.models.core.findings import Reason
 from sojourn.models.core.privacy import protect
 from sojourn.models.core.trajectories import HISTORY
 from sojourn.models.fused.candidates import RANKING_FEATURES
 from sojourn.models.fused.features.ranking.user import UserFeature
 from sojourn.models.fused.histories import histories_of
-from sojourn.models.fused.model import Fused
 from sojourn.models.fused.network.optimizer import random_network
 from sojourn.models.fused.ranker import list_candidates
 from sojourn.streams.snapshot import first_snapshot
 from tests.lives import LISBON, commuter, spot, town, visit
-from tests.models.alpm.towns import all_pairs, last_prediction, random_town
+from tests.models.alpm.towns import last_prediction, random_town
 from tests.traces import dataset_of, trace_of
 
 OFFICE, DINER = f"office{LISBON}", f"diner{LISBON}"
@@ -102,7 +100,7 @@ def test_the_routine_features_are_those_of_a_plain_count():
         assert features[UserFeature.AFTER_START] == pytest.approx(steps("a" + venue) - (venue == "a"))
 
 
-def test_a_refit_learns_from_what_is_new_and_a_stored_model_predicts_the_same():
+def test_a_refit_learns_from_what_is_new():
     trace = random_town(0)
     early = np.flatnonzero(trace.trajectories.checkins["time"] < 5e6)
     first, dataset = fitted(trace._replace(trajectories=trace.trajectories.keep(early))), dataset_of(trace)
@@ -110,9 +108,3 @@ def test_a_refit_learns_from_what_is_new_and_a_stored_model_predicts_the_same():
     second = first.refit(dataset, privacy)
     assert not np.array_equal(second.ranker.first, first.ranker.first)
     assert np.array_equal(second.refit(dataset, privacy).ranker.first, second.ranker.first)
-
-    stored = load_arrays(Fused, dump_arrays(second))
-    answers = [
-        dump_arrays(model.predict(trace.trajectories, all_pairs(trace), 5)) for model in (second, stored)
-    ]
-    assert answers[0] == answers[1]

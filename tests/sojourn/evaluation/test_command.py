@@ -5,7 +5,6 @@ from haversine import Unit, haversine
 from matplotlib.image import imread
 
 from sojourn.cli.main import main
-from sojourn.evaluation.venues import CONTENDERS
 
 TINY = """user_id,timestamp,lat,lon,venue_id
 ann,2024-05-01T10:00:00Z,48.80,2.30,a
@@ -33,7 +32,7 @@ def test_a_simulated_trace_gives_tables_json_and_plots_and_the_same_again(tmp_pa
     result, printed = figures(tmp_path / "first"), capsys.readouterr().out
     assert result == figures(tmp_path / "second")
     scores = {(row["method"], row["published_percent"], row["top"]): row for row in result["venues"]}
-    assert len(scores) == len(CONTENDERS) * 6 * 3
+    assert len(scores) == 12 * 6 * 3
     assert 0 < scores["ALPM", 75, 5]["recall"] < scores["ALPM", 75, 15]["recall"]
     assert scores["ALPM", 75, 15]["recall"] < scores["ALPM-AS", 75, 15]["recall"]
     assert f"{scores['ALPM', 75, 10]['recall']:.3f}" in printed

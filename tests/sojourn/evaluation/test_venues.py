@@ -7,7 +7,7 @@ from sojourn.evaluation.venues import compare_methods, outcomes_of
 from sojourn.evaluation.withholding import split, withhold
 from sojourn.infra.settings import EngineSettings
 from sojourn.models.alpm.model import Alpm
-from sojourn.models.alpm.recipes import MOST_VISITED
+from sojourn.models.alpm.variants import MOST_VISITED
 from sojourn.models.core.interactions import build_dataset, no_friendships
 from sojourn.models.method import Privacy
 from sojourn.streams.snapshot import Snapshot
@@ -22,7 +22,7 @@ def test_ranks_across_batches_equal_a_plain_count_of_visits(monkeypatch):
     interactions = dataset.interactions
     everywhere = np.ones(len(interactions.venues), bool)
     public = Privacy(everywhere, ~everywhere, np.zeros(len(interactions.visits.columns), bool))
-    snapshot = Snapshot("test", "paper", Alpm.fit(dataset, public, MOST_VISITED))
+    snapshot = Snapshot("test", "paper", Alpm.untrained(MOST_VISITED).refit(dataset, public))
     expected = []
     for row, venue in zip(part.closing[part.pair], part.venue, strict=True):
         first = part.published.starts[part.published.users_of(row)]
@@ -46,7 +46,9 @@ def test_no_method_finds_a_venue_that_only_withheld_checkins_mention():
     secret = np.arange(len(rows)) % 3 == 1
 
     def recalls(shown):
-        results = compare_methods(split(whole, shown, np.ones(6, bool)), no_friendships(), 75)
+        results = compare_methods(
+            split(whole, shown, np.ones(6, bool)), no_friendships(), 75, ["fused", "paper"]
+        )
         return {result.method: result.scores.recall for result in results}
 
     assert set(recalls(~secret).values()) == {0}

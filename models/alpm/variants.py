@@ -6,7 +6,7 @@ from sojourn.models.alpm.hidden_states import STATES
 from sojourn.models.alpm.rankers import Ranker
 
 
-class Recipe(NamedTuple):
+class Variant(NamedTuple):
     ranker: int = Ranker.ENTROPY_DISTANCE.value
     decoded: int = 0  # how many of the HMM's states
     associated: bool = False
@@ -14,13 +14,13 @@ class Recipe(NamedTuple):
     corridor: bool = False
     visited: bool = False
 
-    def ranked_by(self, ranker: Ranker) -> "Recipe":
+    def ranked_by(self, ranker: Ranker) -> "Variant":
         return self._replace(ranker=ranker.value)
 
 
-ALPM = Recipe(decoded=1, associated=True, proximal=True)
-ALPM_FP = Recipe(associated=True)
-ALPM_HMM = Recipe(decoded=STATES).ranked_by(Ranker.AS_FOUND)
+ALPM = Variant(decoded=1, associated=True, proximal=True)
+ALPM_FP = Variant(associated=True)
+ALPM_HMM = Variant(decoded=STATES).ranked_by(Ranker.AS_FOUND)
 ALPM_UR = ALPM.ranked_by(Ranker.AS_FOUND)
-HLPL = Recipe(corridor=True).ranked_by(Ranker.BAYESIAN_INFERENCE)
-MOST_VISITED = Recipe(visited=True).ranked_by(Ranker.OWN_VISITS)
+HLPL = Variant(corridor=True).ranked_by(Ranker.BAYESIAN_INFERENCE)
+MOST_VISITED = Variant(visited=True).ranked_by(Ranker.OWN_VISITS)
