@@ -14,9 +14,8 @@ Write = Callable[[pl.DataFrame], None]
 
 def open_writer(path: Path) -> AbstractContextManager[Write]:
     """The file's suffix gives the format. It must be written to at least once, if only with no rows."""
-    return {".jsonl": _json_lines, ".csv": _csv, ".parquet": _parquet, ".geojson": _geojson}[path.suffix](
-        path
-    )
+    writers = {".jsonl": _json_lines, ".csv": _csv, ".parquet": _parquet, ".geojson": _geojson}
+    return writers[path.suffix](path)
 
 
 def flatten(records: pl.DataFrame) -> pl.DataFrame:

@@ -63,9 +63,9 @@ def _plain_cells(field: str, cells: pl.Series) -> pl.Series:
         return cells.ext.storage()
     if field not in EXTRA_FIELDS:
         raise SojournError(f"the column {cells.name!r} holds {dtype}, not text, numbers or times")
-    return (
-        "0:0:" + cells.dt.total_seconds().cast(str) if dtype == pl.Duration else pl.Series([""] * len(cells))
-    )
+    if dtype == pl.Duration:
+        return "0:0:" + cells.dt.total_seconds().cast(str)
+    return pl.Series([""] * len(cells))
 
 
 def _is_plain(dtype: pl.DataType) -> bool:

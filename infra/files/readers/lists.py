@@ -30,10 +30,7 @@ def read_friendships(source: Source, settings: InputSettings = DEFAULTS) -> Vali
 
 
 def friendship_checks(pairs: pl.DataFrame) -> Checks:
-    return [
-        *id_checks(pairs["user_id"], RejectReason.NO_USER),
-        *id_checks(pairs["friend_id"], RejectReason.NO_FRIEND),
-    ]
+    return id_checks({RejectReason.NO_USER: pairs["user_id"], RejectReason.NO_FRIEND: pairs["friend_id"]})
 
 
 def read_homes(source: Source, settings: InputSettings = DEFAULTS) -> Validated:
@@ -64,11 +61,9 @@ def _read_places(
     def convert(cells: pl.DataFrame, columns: Columns) -> tuple[pl.DataFrame, Checks]:
         columns.require(key, "lat", "lon")
         ids, (lat, lon) = read_ids(cells[key]), read_positions(cells)
-        places = pl.DataFrame({key: ids, "lat": lat, "lon": lon})
-        checks = id_checks(ids, RejectReason.NO_USER if spec is HOMES else RejectReason.NO_VENUE)
-        return places.with_columns(read_labels(cells, at) for at in labels), checks + position_checks(
-            lat, lon
-        )
+        places = {key: ids, "lat": lat, "lon": lon} | {label: read_labels(cells, label) for label in labels}
+        no_id = RejectReason.NO_USER if spec is HOMES else RejectReason.NO_VENUE
+        return pl.DataFrame(places), id_checks({no_id: ids}) + position_checks(lat, lon)
 
     table = open_table(source, settings.encoding)
     empty = CHECKIN_SCHEMA.to_frame().select(key, "lat", "lon", *labels)

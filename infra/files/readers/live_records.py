@@ -34,6 +34,7 @@ class Decoded(NamedTuple):
 
 
 _decode_checkin = msgspec.json.Decoder(CheckIn).decode
+_NO_LABEL = pl.Series([None], dtype=pl.String)
 
 
 def decode_checkins(values: Sequence[bytes | None], now: float) -> Decoded:
@@ -72,15 +73,21 @@ def _typed(records: list[CheckIn]) -> ParsedCheckins:
         np.array([record.lat for record in records], np.float64),
         np.array([record.lon for record in records], np.float64),
         pl.Series([str(record.venue_id) for record in records], dtype=pl.String),
-        pl.Series([record.category or None for record in records], dtype=pl.String),
+        _labels([record.category for record in records]),
         np.array([record.utc_offset_minutes for record in records], np.float64),
         _seconds([record.left_at for record in records]),
-        pl.Series([record.venue_name or None for record in records], dtype=pl.String),
+        _labels([record.venue_name for record in records]),
     )
 
 
+def _labels(labels: list[str | None]) -> pl.Series:
+    if not any(labels):
+        return _NO_LABEL.new_from_index(0, len(labels))
+    return pl.Series([label or None for label in labels], dtype=pl.String)
+
+
 def _seconds(stamps: list[datetime | float | None]) -> Floats:
-    if not any(stamps) and 0 not in stamps:
+    if not any(stamps) and stamps.count(None) == len(stamps):
         return np.full(len(stamps), np.nan)
     times = np.array([at.timestamp() if isinstance(at, datetime) else at for at in stamps], np.float64)
     if (times >= 1e11).any():

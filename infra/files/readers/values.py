@@ -29,7 +29,8 @@ def read_labels(cells: pl.DataFrame, field: str) -> pl.Series:
     if field not in cells:
         return pl.Series(field, dtype=pl.String).clear(len(cells))
     labels = read_ids(cells[field])
-    return labels.set(labels == "", None)
+    is_blank = labels == ""
+    return labels.set(is_blank, None) if is_blank.any() else labels
 
 
 def read_durations(cells: pl.Series, name: str) -> Floats:

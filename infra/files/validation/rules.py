@@ -1,6 +1,7 @@
 """What makes a record valid, for files and live records alike."""
 
 from enum import StrEnum
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -63,8 +64,7 @@ class ParsedCheckins(NamedTuple):
     def checks(self, now: float = np.inf) -> Checks:
         offset = self.utc_offset_minutes
         return [
-            *id_checks(self.user_id, RejectReason.NO_USER),
-            *id_checks(self.venue_id, RejectReason.NO_VENUE),
+            *id_checks({RejectReason.NO_USER: self.user_id, RejectReason.NO_VENUE: self.venue_id}),
             (RejectReason.BAD_TIME, np.isnan(self.time)),
             (RejectReason.TIME_RANGE, (self.time < 0) | (self.time >= END_OF_TIME)),
             (RejectReason.FUTURE, self.time > now + DAY),
@@ -90,9 +90,13 @@ class ParsedCheckins(NamedTuple):
         return pl.DataFrame(columns)
 
 
-def id_checks(ids: pl.Series, absent: RejectReason) -> Checks:
-    sizes = ids.str.len_bytes().to_numpy()
-    return [(absent, ~(sizes > 0)), (RejectReason.LONG_ID, sizes > MAX_ID_BYTES)]
+def id_checks(ids: dict[RejectReason, pl.Series]) -> Checks:
+    """Each column of ids comes under the reason for its absence."""
+    # A call to polars costs more than a small batch does, so all the columns are measured in one.
+    first, *others = ids.values()
+    joined = reduce(pl.Series.append, others, first.clone())
+    sizes = joined.str.len_bytes().to_numpy().reshape(len(ids), len(first))
+    return [*zip(ids, ~(sizes > 0), strict=True), (RejectReason.LONG_ID, (sizes > MAX_ID_BYTES).any(axis=0))]
 
 
 def position_checks(lat: Floats, lon: Floats) -> Checks:
