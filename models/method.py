@@ -3,12 +3,12 @@
 from typing import NamedTuple, Protocol, Self
 
 from sojourn.models.core.arrays import Bools, Ints
-from sojourn.models.core.findings import Predictions, Screening
 from sojourn.models.core.interactions import Dataset, Interactions
+from sojourn.models.core.results import GapScores, Predictions
 from sojourn.models.core.trajectories import Trajectories
 
 
-class Alerting(NamedTuple):
+class AlertSettings(NamedTuple):
     threshold: float | None  # None leaves it to the model
     absence_seconds: float
     withheld_share: float
@@ -35,6 +35,6 @@ class Model(Protocol):
     def refit(self, dataset: Dataset, privacy: Privacy) -> Self:
         """The model that follows this one, for a dataset of everything known now."""
 
-    def detect(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening: ...
+    def detect(self, trajectories: Trajectories, closing: Ints, alerting: AlertSettings) -> GapScores: ...
 
     def predict(self, trajectories: Trajectories, closing: Ints, top: int) -> Predictions: ...

@@ -15,7 +15,7 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.files import Counts, LoadedTrace, Source, read_trace
 from sojourn.infra.files.pandas_frames import from_pandas, is_pandas, to_pandas
 from sojourn.infra.files.writers import typed_table
-from sojourn.infra.records import finding_records, home_records
+from sojourn.infra.records import home_records, result_records
 from sojourn.infra.settings import DateOrder, EngineSettings, InputSettings, MethodName
 from sojourn.methods import find_method
 from sojourn.runs import all_batches
@@ -77,9 +77,7 @@ def replay(checkins: Any, **options: Unpack[ReplayOptions]) -> Results[Any]:
     run, loaded = _prepare(checkins, dict(options), ReplayOptions.__optional_keys__)
 
     def tables(batch: Batch) -> list[pl.DataFrame]:
-        return list(
-            map(typed_table, finding_records(batch.findings, run.trace.users.of, run.trace.venues.of))
-        )
+        return list(map(typed_table, result_records(batch.results, run.trace.users.of, run.trace.venues.of)))
 
     gaps, predictions = map(pl.concat, zip(*threaded_map(tables, all_batches(run)), strict=True))
     return Results(

@@ -13,7 +13,7 @@ from sojourn.infra.core.threads import threaded_map
 from sojourn.infra.core.trace import Trace
 from sojourn.infra.files.output_folder import create, output_folder
 from sojourn.infra.files.writers import Write, open_writer
-from sojourn.infra.records import REJECTED_SCHEMA, finding_records, home_records
+from sojourn.infra.records import REJECTED_SCHEMA, home_records, result_records
 from sojourn.infra.settings import EngineSettings, OutputFormat, PageSettings
 from sojourn.progress import progress_bar
 from sojourn.streams.engine import examine
@@ -66,12 +66,12 @@ def replay_into(
         report = Report(replay, page, title=title)
 
         def record(batch: Batch) -> tuple[int, int]:
-            gaps, predictions = finding_records(batch.findings, trace.users.of, trace.venues.of)
+            gaps, predictions = result_records(batch.results, trace.users.of, trace.venues.of)
             _write(writers, "gaps", gaps)
             _write(writers, "predictions", predictions)
-            report.add(batch.findings)
+            report.add(batch.results)
             advance(batch.checkins)
-            return len(gaps), int(batch.findings.verdicts.alert.sum())
+            return len(gaps), int(batch.results.detections.alert.sum())
 
         gaps, alerts = map(sum, zip(*threaded_map(record, all_batches(replay)), strict=True))
         estimates, model = final_homes.result()

@@ -10,9 +10,9 @@ import numpy as np
 
 from sojourn.infra.settings import EngineSettings
 from sojourn.models.core.arrays import Ints, distinct
-from sojourn.models.core.findings import NAMED_AMONG, Findings, Pairs, Predictions, Verdicts
+from sojourn.models.core.results import NAMED_AMONG, Detections, GapResults, Pairs, Predictions
 from sojourn.models.core.trajectories import HOUR, Trajectories, merge
-from sojourn.models.method import Alerting
+from sojourn.models.method import AlertSettings
 from sojourn.streams.snapshot import Snapshot
 
 
@@ -22,7 +22,7 @@ class Step(NamedTuple):
     trajectories: Trajectories  # the known check-ins and the new ones together
     added: Ints  # the rows of the new ones
     split: Pairs  # every pair that was consecutive and is no longer
-    findings: Findings  # the gaps among the pairs that are now consecutive and were not before
+    results: GapResults  # the gaps among the pairs that are now consecutive and were not before
 
 
 def step(
@@ -53,27 +53,27 @@ def step(
         trajectories,
         added,
         split=Pairs.between(trajectories, before[enclosed], after[enclosed]),
-        findings=examine(trajectories, closing if detect else closing[:0], snapshot, settings),
+        results=examine(trajectories, closing if detect else closing[:0], snapshot, settings),
     )
 
 
 def examine(
     trajectories: Trajectories, closing: Ints, snapshot: Snapshot, settings: EngineSettings
-) -> Findings:
+) -> GapResults:
     """Score the pairs that these rows close, and predict the venues hidden in the gaps among them."""
-    alerting = Alerting(settings.threshold, settings.absence_hours * HOUR, settings.withheld_share)
-    screening = snapshot.model.detect(trajectories, closing, alerting)
-    ranked = np.flatnonzero(screening.shortlisted | settings.all_gaps)
+    alerting = AlertSettings(settings.threshold, settings.absence_hours * HOUR, settings.withheld_share)
+    gap_scores = snapshot.model.detect(trajectories, closing, alerting)
+    ranked = np.flatnonzero(gap_scores.shortlisted | settings.all_gaps)
     ranked = ranked[np.lexsort([closing[ranked], trajectories.checkins["time"][closing[ranked]]])]
     predictions = snapshot.model.predict(trajectories, closing[ranked], max(settings.top, NAMED_AMONG))
-    nameable = predictions.venues.chance_of_naming() >= screening.least_chance[ranked]
-    alert = screening.shortlisted[ranked] & nameable
+    nameable = predictions.venues.chance_of_naming() >= gap_scores.least_chance[ranked]
+    alert = gap_scores.shortlisted[ranked] & nameable
 
     kept = np.flatnonzero(alert | settings.all_gaps)
     gaps = ranked[kept]
-    return Findings(
+    return GapResults(
         Pairs.between(trajectories, closing[gaps] - 1, closing[gaps]),
-        Verdicts(screening.probability[gaps], screening.expected_seconds[gaps], alert[kept]),
+        Detections(gap_scores.probability[gaps], gap_scores.expected_seconds[gaps], alert[kept]),
         Predictions(*(ranking.take(kept, settings.top) for ranking in predictions)),
         np.full(len(gaps), snapshot.name, object),
     )

@@ -4,8 +4,8 @@ import numpy as np
 
 from sojourn.infra.settings import MethodName
 from sojourn.methods import find_method
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.results import Homes
 from sojourn.models.core.trajectories import Trajectories
 from sojourn.models.homes.exposure import Exposure, find_exposure
 from sojourn.models.homes.feed_stats import FeedStats

@@ -13,8 +13,8 @@ from sojourn.infra.core.trace import Trace
 from sojourn.infra.settings import EngineSettings
 from sojourn.methods import find_method
 from sojourn.models.core.arrays import Ints, joined
-from sojourn.models.core.findings import Findings, Homes
 from sojourn.models.core.interactions import build_dataset
+from sojourn.models.core.results import GapResults, Homes
 from sojourn.streams.engine import examine
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.snapshot import Snapshot, first_snapshot, refit, snapshot_name
@@ -25,7 +25,7 @@ _THREADS = min(os.cpu_count() or 1, 4)  # more would outrun the refit and the wr
 
 class Batch(NamedTuple):
     checkins: int
-    findings: Findings
+    results: GapResults
 
 
 class Replay:
@@ -90,15 +90,15 @@ class Replay:
 def _gathered(batches: Iterator[Batch], least: int) -> Iterator[Batch]:
     """Join the short stretches of a young trace, since making records has a fixed cost for each batch."""
     while True:
-        checkins, findings = 0, []
+        checkins, results = 0, []
         for batch in batches:
             checkins += batch.checkins
-            findings.append(batch.findings)
+            results.append(batch.results)
             if checkins >= least:
                 break
-        if not findings:
+        if not results:
             return
-        yield Batch(checkins, joined(findings))
+        yield Batch(checkins, joined(results))
 
 
 def _refit_points(times: Ints) -> Iterator[int]:

@@ -7,10 +7,10 @@ import numpy as np
 from sojourn.infra.settings import MethodName
 from sojourn.methods import find_method
 from sojourn.models.core.arrays import Keys
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.keys import mix
 from sojourn.models.core.privacy import protect
+from sojourn.models.core.results import Homes
 from sojourn.models.method import Model
 
 

@@ -2,20 +2,20 @@
 
 from sojourn.infra.records.frames import (
     REJECTED_SCHEMA,
-    finding_records,
     gap_ids,
     gap_records,
     home_records,
     json_lines,
+    result_records,
     visit_records,
 )
 
 __all__ = [
     "REJECTED_SCHEMA",
-    "finding_records",
     "gap_ids",
     "gap_records",
     "home_records",
     "json_lines",
+    "result_records",
     "visit_records",
 ]

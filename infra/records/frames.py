@@ -9,8 +9,8 @@ from sojourn.infra.core.ids import Naming
 from sojourn.infra.records.columns import frame_of, frame_schema
 from sojourn.infra.records.schemas import Gap, GapStatus, Home, Prediction, Rejected, Suggestion, Visit
 from sojourn.models.core.arrays import Floats, Rows, starts_of
-from sojourn.models.core.findings import Findings, Homes, Pairs, Ranking, Reason, Verdicts
 from sojourn.models.core.geo import E7
+from sojourn.models.core.results import Detections, GapResults, Homes, Pairs, Ranking, Reason
 
 REJECTED_SCHEMA = frame_schema(Rejected)
 
@@ -24,7 +24,7 @@ def gap_ids(pairs: Pairs) -> pl.Series:
 
 def gap_records(
     pairs: Pairs,
-    verdicts: Verdicts,
+    detections: Detections,
     users: Naming,
     venues: Naming,
     models: list[str],
@@ -37,23 +37,23 @@ def gap_records(
             "user_id": users(pairs.user),
             "from": visit_records(pairs.opening, venues).to_struct(),
             "to": visit_records(pairs.closing, venues).to_struct(),
-            "expected_seconds": np.rint(verdicts.expected_seconds).astype(np.int64),
-            "probability": _rounded(verdicts.probability, 4),
-            "alert": verdicts.alert,
+            "expected_seconds": np.rint(detections.expected_seconds).astype(np.int64),
+            "probability": _rounded(detections.probability, 4),
+            "alert": detections.alert,
             "status": _repeated(status, len(pairs.user)),
             "model": pl.Series(models, dtype=pl.String),
         },
     )
 
 
-def finding_records(findings: Findings, users: Naming, venues: Naming) -> tuple[pl.DataFrame, pl.DataFrame]:
+def result_records(results: GapResults, users: Naming, venues: Naming) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The gap records and, row for row, their prediction records."""
-    gaps = gap_records(findings.pairs, findings.verdicts, users, venues, findings.models.tolist())
+    gaps = gap_records(results.pairs, results.detections, users, venues, results.models.tolist())
     predictions = {
         "gap_id": gaps["id"],
         "user_id": gaps["user_id"],
-        "venues": _suggestions(findings.predictions.venues, findings.verdicts.probability, venues),
-        "unseen": _suggestions(findings.predictions.unseen, findings.verdicts.probability, venues),
+        "venues": _suggestions(results.predictions.venues, results.detections.probability, venues),
+        "unseen": _suggestions(results.predictions.unseen, results.detections.probability, venues),
         "model": gaps["model"],
     }
     return gaps, frame_of(Prediction, predictions)

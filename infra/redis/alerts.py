@@ -8,7 +8,7 @@ from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.pages import IDENTITY, ROW, pages_around, read_heads, rows_through
 from sojourn.infra.redis.partitions import GAP_NAME
 from sojourn.models.core.arrays import Rows
-from sojourn.models.core.findings import Pairs
+from sojourn.models.core.results import Pairs
 from sojourn.models.core.trajectories import CHECKIN
 
 

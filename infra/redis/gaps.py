@@ -9,20 +9,20 @@ from sojourn.infra.core.ids import Naming
 from sojourn.infra.records import gap_records
 from sojourn.infra.records.schemas import GapStatus
 from sojourn.infra.redis.connection import Store
-from sojourn.infra.redis.partitions import VERDICT
-from sojourn.models.core.findings import Pairs, Verdicts
+from sojourn.infra.redis.partitions import DETECTION
+from sojourn.models.core.results import Detections, Pairs
 
-_VERDICT = np.dtype(VERDICT)
+_DETECTION = np.dtype(DETECTION)
 _CLOSING_BYTES = 16  # a check-in starts with its time and venue
 
 
 class OpenGaps(NamedTuple):
     pairs: Pairs
-    verdicts: Verdicts
+    detections: Detections
     models: list[str]
 
     def records(self, users: Naming, venues: Naming, status: GapStatus = "open") -> pl.DataFrame:
-        return gap_records(self.pairs, self.verdicts, users, venues, self.models, status)
+        return gap_records(self.pairs, self.detections, users, venues, self.models, status)
 
 
 async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:
@@ -32,11 +32,13 @@ async def open_among(store: Store, partition: int, pairs: Pairs) -> OpenGaps:
     keys = store.user_keys(partition, ["gaps"], pairs.user.tolist())
     stored = await store.run("gaps", partition, b"".join(closings), keys=keys) if closings else []
     kept = np.flatnonzero([bool(value) for value in stored])
-    verdicts = np.frombuffer(b"".join(value[: _VERDICT.itemsize] for value in stored), _VERDICT)
+    detections = np.frombuffer(b"".join(value[: _DETECTION.itemsize] for value in stored), _DETECTION)
     return OpenGaps(
         Pairs(pairs.user[kept], pairs.opening.take(kept), pairs.closing.take(kept)),
-        Verdicts(verdicts["probability"], verdicts["expected_seconds"], verdicts["alert"].astype(bool)),
-        [value[_VERDICT.itemsize :].decode() for value in stored if value],
+        Detections(
+            detections["probability"], detections["expected_seconds"], detections["alert"].astype(bool)
+        ),
+        [value[_DETECTION.itemsize :].decode() for value in stored if value],
     )
 
 

@@ -67,7 +67,7 @@ async def _move_pages(store: Store, partition: int, users: list[int]) -> None:
 
 async def _index_alerts(store: Store, partition: int, users: list[int]) -> None:
     async for gaps in scan(store, partition, store.user_keys(partition, ["gaps"], users)):
-        alerts = np.flatnonzero([verdict[0] for verdict in gaps.values])
+        alerts = np.flatnonzero([detection[0] for detection in gaps.values])
         owners = np.array(users, np.uint64)[gaps.hashes[alerts]]
         names = np.column_stack([owners, gaps.fields.reshape(-1, 2)[alerts]])
         keys = store.user_keys(partition, ["alerts"], owners.tolist())

@@ -16,8 +16,8 @@ OFFSET = "position"  # the field of a partition's state
 
 # A gap is stored under its user and the check-in that closes it.
 GAP_NAME = np.dtype([("user", "<u8"), ("time", "<i8"), ("venue", "<u8")])
-VERDICT = [("alert", "u1"), ("probability", "<f4"), ("expected_seconds", "<f4")]
-GAP = np.dtype(GAP_NAME.descr + VERDICT)
+DETECTION = [("alert", "u1"), ("probability", "<f4"), ("expected_seconds", "<f4")]
+GAP = np.dtype(GAP_NAME.descr + DETECTION)
 GAP_KEYS = ("gaps", "alerts")  # of a user, as `layout.lua` takes them
 
 _EDIT = struct.Struct("<BQI")

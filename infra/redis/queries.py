@@ -18,7 +18,7 @@ from sojourn.infra.redis.pages import PAGE_NAME, ROW, page_names, read_pages, re
 from sojourn.infra.redis.partitions import outbox_depth
 from sojourn.infra.redis.venues import TOTALS, empty_id_table, naming, read_venue_ids, unknown_to
 from sojourn.models.core.arrays import Keys, Rows, joined
-from sojourn.models.core.findings import Pairs
+from sojourn.models.core.results import Pairs
 from sojourn.models.core.trajectories import CHECKIN
 
 
@@ -140,11 +140,11 @@ async def latest_alerts(store: Store, limit: int, user_id: str | None = None) ->
     shares = await asyncio.gather(*map(share, partitions))
     if not shares:
         return []
-    pairs, verdicts = joined([each.pairs for each in shares]), joined([each.verdicts for each in shares])
+    pairs, detections = joined([each.pairs for each in shares]), joined([each.detections for each in shares])
     ends = [{*each.pairs.opening["venue"].tolist(), *each.pairs.closing["venue"].tolist()} for each in shares]
     venues = naming(empty_id_table(), await read_venue_ids(store, dict(zip(partitions, ends, strict=True))))
     users = pl.Series(await user_ids(store, pairs.user), dtype=pl.String)
-    gaps = OpenGaps(pairs, verdicts, [model for each in shares for model in each.models])
+    gaps = OpenGaps(pairs, detections, [model for each in shares for model in each.models])
     records = gaps.records(lambda _: users, venues)[np.argsort(-pairs.closing["time"], kind="stable")]
     return json_lines(records.filter("alert", pl.col("user_id").is_not_null()))  # unless changed meanwhile
 

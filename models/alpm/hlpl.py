@@ -10,9 +10,9 @@ import math
 from sojourn.models.alpm.proximal import CROWD, RADIUS_KM
 from sojourn.models.core.accumulators import SparseAccumulator, set_label
 from sojourn.models.core.arrays import Row, Rows, inner
-from sojourn.models.core.findings import Reason
 from sojourn.models.core.geo import E7, east_scale, flat_km
 from sojourn.models.core.grid import CORNERS, Grid, cell_span
+from sojourn.models.core.results import Reason
 
 HALF_WIDTH_KM = 0.25
 LONGEST_KM = 50.0

@@ -22,9 +22,9 @@ from sojourn.models.alpm.statistics import Statistics
 from sojourn.models.alpm.variants import Variant
 from sojourn.models.core.accumulators import SparseAccumulator, add, clear, label_of, push_top_k, set_label
 from sojourn.models.core.arrays import Floats, Ints, Row, Rows, Sparse, inner, kernel
-from sojourn.models.core.findings import Predictions, Ranking, Reason
 from sojourn.models.core.geo import east_scale, flat_km
 from sojourn.models.core.keys import ABSENT, find_all
+from sojourn.models.core.results import Predictions, Ranking, Reason
 from sojourn.models.core.trajectories import CHECKIN, HISTORY, Trajectories
 from sojourn.models.core.venues import find_venue
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from sojourn.models.core.accumulators import SparseAccumulator, set_label
 from sojourn.models.core.arrays import Row, Rows, inner
-from sojourn.models.core.findings import Reason
 from sojourn.models.core.geo import east_scale, flat_km
 from sojourn.models.core.grid import CORNERS, Grid, build_grid, cell_span
+from sojourn.models.core.results import Reason
 
 RADIUS_KM = 2.0
 CROWD = 2048

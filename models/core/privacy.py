@@ -3,10 +3,10 @@
 import numpy as np
 
 from sojourn.models.core.arrays import Bools, Ints
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.geo import E7
 from sojourn.models.core.interactions import Interactions
 from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.results import Homes
 from sojourn.models.core.roles import Role
 from sojourn.models.core.trajectories import CHECKIN
 from sojourn.models.core.venues import find_venues

@@ -10,12 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.core.arrays import Bools, Floats, Ints, Row, Rows, group, inner, kernel, spread
-from sojourn.models.core.findings import Screening
 from sojourn.models.core.grid import cell_keys
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.keys import ABSENT, KeyTable, find_all, number
+from sojourn.models.core.results import GapScores
 from sojourn.models.core.trajectories import DAY, HOUR, WEEK
-from sojourn.models.method import Alerting
+from sojourn.models.method import AlertSettings
 
 ALERT_SHARE = 0.1
 SHORTLIST_SHARE = 0.18
@@ -88,7 +88,7 @@ def rank_shortlist(scores: Rows, chance_of_naming: Callable[[Ints], Floats]) -> 
     return scores
 
 
-def screen(scores: Rows, closing: Rows, samples: Samples, alerting: Alerting) -> Screening:
+def screen(scores: Rows, closing: Rows, samples: Samples, alerting: AlertSettings) -> GapScores:
     """`closing` holds the check-in that closes each pair, which gives its region."""
     region = find_all(samples.regions, cell_keys(closing, _REGION_KM))
     limits, absence_seconds = np.zeros(len(samples.scores), _LIMITS), float(alerting.absence_seconds)
@@ -103,7 +103,7 @@ def screen(scores: Rows, closing: Rows, samples: Samples, alerting: Alerting) ->
         likely = (scores["guess"] > limits["guess"]) & (probability > alerting.withheld_share / 2)
         least_chance = np.exp(limits["priority"] - log_odds)
     shortlisted = likely & _are_eligible(scores, absence_seconds) & (least_chance <= 1)
-    return Screening(probability, scores["travel_seconds"], shortlisted, least_chance)
+    return GapScores(probability, scores["travel_seconds"], shortlisted, least_chance)
 
 
 def travel_seconds(km: Floats) -> Floats:

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.core.arrays import Ints, Rows, Strings, spans, spread
-from sojourn.models.core.findings import NAMED_AMONG, Predictions, Screening
 from sojourn.models.core.interactions import Dataset, Interactions, build_dataset, no_friendships
 from sojourn.models.core.keys import ABSENT, find_all
 from sojourn.models.core.privacy import protect
+from sojourn.models.core.results import NAMED_AMONG, GapScores, Predictions
 from sojourn.models.core.trajectories import Trajectories, no_trajectories
 from sojourn.models.fused.alerts import SAMPLE, SCORE, Samples, rank_shortlist, resample, screen
 from sojourn.models.fused.candidates import RANKING_FEATURES
@@ -22,7 +22,7 @@ from sojourn.models.fused.network.inference import Network
 from sojourn.models.fused.network.optimizer import fine_tune, random_network
 from sojourn.models.fused.population import Population, fit_population
 from sojourn.models.fused.ranker import list_candidates, rank
-from sojourn.models.method import Alerting, Privacy
+from sojourn.models.method import AlertSettings, Privacy
 
 _THREADS = 2  # beside the caller's
 _EXAMPLES = 96
@@ -81,7 +81,7 @@ class Fused(NamedTuple):
         scorer = partial(fitted.following(activity).sample, trajectories)
         return fitted._replace(samples=resample(self.samples, dataset, latest, scorer))
 
-    def detect(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening:
+    def detect(self, trajectories: Trajectories, closing: Ints, alerting: AlertSettings) -> GapScores:
         scores = score(self.shipped.detector, self.population, trajectories, closing)
         return screen(scores, trajectories.checkins.take(closing), self.samples, alerting)
 

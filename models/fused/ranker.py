@@ -10,8 +10,8 @@ import numpy as np
 
 from sojourn.models.core.accumulators import TopK, select_top_k
 from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel, summing
-from sojourn.models.core.findings import Predictions, Ranking
 from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.results import Predictions, Ranking
 from sojourn.models.core.roles import Role
 from sojourn.models.core.trajectories import HISTORY
 from sojourn.models.fused.candidates import generate_candidates

@@ -1,7 +1,7 @@
 """A short reason for each suggestion: the most particular piece of evidence that holds for it."""
 
 from sojourn.models.core.arrays import Floats, inner
-from sojourn.models.core.findings import Reason
+from sojourn.models.core.results import Reason
 from sojourn.models.fused.features.ranking.collaborative import CollaborativeFeature
 from sojourn.models.fused.features.ranking.covisits import CovisitFeature
 from sojourn.models.fused.features.ranking.distance import DistanceFeature

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.core.arrays import Bools, Floats, Ints, Rows, joined, owners, starts_of
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.geo import E7
 from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.results import Homes
 from sojourn.models.core.roles import Role
 from sojourn.models.homes.checkin_features import find_checkin_features
 from sojourn.models.homes.features import add_features

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.core.arrays import Floats
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.results import Homes
 from sojourn.models.uhli.hle import hle
 from sojourn.models.uhli.ina_em import ina_em
 from sojourn.models.uhli.la_em import la_em

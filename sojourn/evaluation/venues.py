@@ -13,9 +13,9 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import EngineSettings, MethodName
 from sojourn.methods import find_method
 from sojourn.models.core.arrays import Keys
-from sojourn.models.core.findings import Pairs
 from sojourn.models.core.interactions import Dataset, build_dataset
 from sojourn.models.core.keys import find_all, number
+from sojourn.models.core.results import Pairs
 from sojourn.streams.engine import examine
 from sojourn.streams.homes import estimate_homes
 from sojourn.streams.snapshot import Snapshot, first_snapshot, refit
@@ -56,10 +56,10 @@ def outcomes_of(snapshot: Snapshot, settings: EngineSettings, split: Split) -> O
     listed, rank = np.zeros(len(split.closing), np.int64), np.zeros(len(split.pair), np.int64)
     for begin in range(0, len(split.closing), _BATCH_SIZE):
         closing = split.closing[begin : begin + _BATCH_SIZE]
-        findings = examine(split.published, closing, snapshot, settings)
+        results = examine(split.published, closing, snapshot, settings)
         # The engine answers in time order, and only for gaps.
         pairs, _ = number(_keys(Pairs.between(split.published, closing - 1, closing)))
-        gaps, ranking = find_all(pairs, _keys(findings.pairs)), findings.predictions.venues
+        gaps, ranking = find_all(pairs, _keys(results.pairs)), results.predictions.venues
         lists = np.zeros((len(closing), settings.top), np.uint64)
         lists[gaps], listed[begin + gaps] = ranking.suggestions["venue"], ranking.sizes
 

@@ -39,9 +39,9 @@ def withhold(trajectories: Trajectories, percent: int, sample: int, seed: int) -
     """
     random = np.random.default_rng(seed)
     user, starts = owners(trajectories.starts), trajectories.starts
-    lottery = np.empty(len(user), np.int64)
-    lottery[np.argsort(user + random.random(len(user)))] = np.arange(len(user)) - starts[user]
-    shown = 100 * lottery < percent * np.diff(starts)[user]
+    draw_order = np.empty(len(user), np.int64)
+    draw_order[np.argsort(user + random.random(len(user)))] = np.arange(len(user)) - starts[user]
+    shown = 100 * draw_order < percent * np.diff(starts)[user]
     scored = random.permutation(len(trajectories.users)) < sample
     return split(trajectories, shown, scored)
 

@@ -3,20 +3,21 @@
 from sojourn.methods.base import BaseMethod, Configuration
 from sojourn.methods.registry import find_method, method_names
 from sojourn.methods.scoring import GapContext, Method
-from sojourn.models.core.findings import Homes, Predictions, Ranking, Reason, Screening
 from sojourn.models.core.interactions import Dataset
 from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.results import GapScores, Homes, Predictions, Ranking, Reason
 from sojourn.models.core.trajectories import HISTORY, Trajectories
-from sojourn.models.method import Alerting, Model, Privacy
+from sojourn.models.method import AlertSettings, Model, Privacy
 
 __all__ = [
     "ABSENT",
     "HISTORY",
-    "Alerting",
+    "AlertSettings",
     "BaseMethod",
     "Configuration",
     "Dataset",
     "GapContext",
+    "GapScores",
     "Homes",
     "Method",
     "Model",
@@ -24,7 +25,6 @@ __all__ = [
     "Privacy",
     "Ranking",
     "Reason",
-    "Screening",
     "Trajectories",
     "find_method",
     "method_names",

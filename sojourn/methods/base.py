@@ -4,8 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import Generic, NamedTuple, TypeVar
 
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.results import Homes
 from sojourn.models.core.trajectories import Trajectories
 from sojourn.models.homes.model import fused_homes
 from sojourn.models.homes.posterior import HomeWeights

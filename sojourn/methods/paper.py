@@ -4,8 +4,8 @@ from sojourn.methods.base import BaseMethod, Configuration
 from sojourn.models.alpm import variants
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.alpm.rankers import Ranker
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.interactions import Dataset
+from sojourn.models.core.results import Homes
 from sojourn.models.uhli.model import uhli_homes
 
 _VARIANTS = {

@@ -14,13 +14,13 @@ from sojourn.infra.errors import SojournError
 from sojourn.methods.base import BaseMethod
 from sojourn.models.alpm.pair_selection import Moves, expected_seconds, fit_moves
 from sojourn.models.core.arrays import Floats, Ints, Rows, each_array
-from sojourn.models.core.findings import Predictions, Ranking, Reason, Screening
 from sojourn.models.core.interactions import Dataset, Interactions, build_dataset, no_friendships
 from sojourn.models.core.keys import ABSENT, find_all
 from sojourn.models.core.privacy import may_suggest, protect
+from sojourn.models.core.results import GapScores, Predictions, Ranking, Reason
 from sojourn.models.core.trajectories import HISTORY, Trajectories, no_trajectories
 from sojourn.models.core.venues import find_venues
-from sojourn.models.method import Alerting, Privacy
+from sojourn.models.method import AlertSettings, Privacy
 
 _THRESHOLD = 0.5  # without --threshold
 
@@ -78,7 +78,7 @@ class ScoringModel(_Arrays):
         parameters = self.method.fit(each_array(_read_only, dataset))
         return type(self)(dataset.interactions, privacy, fit_moves(dataset), parameters)
 
-    def detect(self, trajectories: Trajectories, closing: Ints, alerting: Alerting) -> Screening:
+    def detect(self, trajectories: Trajectories, closing: Ints, alerting: AlertSettings) -> GapScores:
         expected = expected_seconds(self.moves, self.interactions, trajectories, closing)
         gaps = self._gaps(trajectories, closing, expected)
         probability = np.array([self.method.probability(self.parameters, gap) for gap in gaps], np.float64)
@@ -87,7 +87,7 @@ class ScoringModel(_Arrays):
         times = trajectories.checkins["time"]
         likely = probability >= (_THRESHOLD if alerting.threshold is None else alerting.threshold)
         absent = times[closing] - times[closing - 1] > alerting.absence_seconds
-        return Screening(probability, expected, likely & ~absent, np.zeros(len(closing)))
+        return GapScores(probability, expected, likely & ~absent, np.zeros(len(closing)))
 
     def predict(self, trajectories: Trajectories, closing: Ints, top: int) -> Predictions:
         predictions = Predictions(Ranking.blank(len(closing), top), Ranking.blank(len(closing), top))

@@ -9,8 +9,8 @@ from sojourn.infra.core.trace import Trace
 from sojourn.infra.errors import SojournError
 from sojourn.infra.settings import EngineSettings
 from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, Rows, owners, spread, starts_of
-from sojourn.models.core.findings import NAMED_AMONG
 from sojourn.models.core.keys import mix
+from sojourn.models.core.results import NAMED_AMONG
 from sojourn.models.fused.alerts import SAMPLE
 from sojourn.models.fused.detector import score
 from sojourn.models.fused.examples import RankingExamples, label_candidates, minibatch_of

@@ -7,8 +7,8 @@ import numpy as np
 from sojourn.infra.records import home_records
 from sojourn.infra.settings import PageSettings
 from sojourn.models.core.arrays import Ints, Tree, each_array, joined, owners, spans, starts_of
-from sojourn.models.core.findings import Findings, Homes, Predictions, Ranking
 from sojourn.models.core.keys import ABSENT
+from sojourn.models.core.results import GapResults, Homes, Predictions, Ranking
 from sojourn.models.core.trajectories import HOUR, Trajectories
 from sojourn.models.homes.feed_stats import feed_stats_of
 from sojourn.streams.replay import Replay
@@ -33,7 +33,7 @@ _CITY_VENUES = 60_000
 
 
 class Report:
-    """Give `add` the findings of each batch, then `render`. Only the alerts that can be shown are kept."""
+    """Give `add` the results of each batch, then `render`. Only the alerts that can be shown are kept."""
 
     def __init__(self, replay: Replay, settings: PageSettings, title: str = "") -> None:
         self._trace, self._interactions = replay.trace, replay.dataset.interactions
@@ -45,15 +45,15 @@ class Report:
         blank = Ranking.blank(0, min(replay.settings.top, MOST_RANKED))
         self._gaps = [ShownGaps(np.empty(0, np.int32), np.empty(0), np.empty(0), Predictions(blank, blank))]
 
-    def add(self, findings: Findings) -> None:
-        pairs, verdicts, predictions, _ = findings
-        hours, counts = np.unique(pairs.closing["time"][verdicts.alert] // HOUR * HOUR, return_counts=True)
+    def add(self, results: GapResults) -> None:
+        pairs, detections, predictions, _ = results
+        hours, counts = np.unique(pairs.closing["time"][detections.alert] // HOUR * HOUR, return_counts=True)
         self._alerts_per_hour.update(dict(zip(hours.tolist(), counts.tolist(), strict=True)))
 
         closing = self._finder.closing_rows(pairs)
         best = Predictions(*map(_best, predictions))
-        gaps = ShownGaps(closing, verdicts.probability, verdicts.expected_seconds, best)
-        self._gaps.append(_take(gaps, np.flatnonzero(verdicts.alert & (closing != ABSENT))))
+        gaps = ShownGaps(closing, detections.probability, detections.expected_seconds, best)
+        self._gaps.append(_take(gaps, np.flatnonzero(detections.alert & (closing != ABSENT))))
 
     def render(self, homes: Homes, model: str) -> bytes:
         """Long ids or many alerts can overfill the page, which is then made again with less in it."""

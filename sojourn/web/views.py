@@ -12,8 +12,8 @@ import numpy as np
 from sojourn.infra.core.ids import Naming
 from sojourn.infra.records.schemas import Home
 from sojourn.models.core.arrays import Floats, Ints, Keys, Rows, owners, starts_of
-from sojourn.models.core.findings import Pairs, Predictions, Ranking, Reason
 from sojourn.models.core.keys import ABSENT, find_all, mix, number
+from sojourn.models.core.results import Pairs, Predictions, Ranking, Reason
 from sojourn.models.core.roles import Role
 from sojourn.models.core.trajectories import CHECKIN, Trajectories
 from sojourn.models.core.venues import find_venues

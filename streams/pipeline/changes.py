@@ -9,11 +9,11 @@ import numpy as np
 from sojourn.infra.core.ids import Naming
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.kafka.topics import Topic
-from sojourn.infra.records import finding_records, json_lines
+from sojourn.infra.records import json_lines, result_records
 from sojourn.infra.redis.gaps import OpenGaps
 from sojourn.infra.redis.partitions import GAP, GAP_NAME, Change, Edit, OutboxEntry
 from sojourn.models.core.arrays import Keys, Rows
-from sojourn.models.core.findings import Findings, Pairs
+from sojourn.models.core.results import GapResults, Pairs
 from sojourn.streams.engine import Step
 
 
@@ -26,13 +26,13 @@ class Outputs(NamedTuple):
     predictions: list[bytes]
 
 
-def outputs_of(findings: Findings, users: Naming, venues: Naming) -> Outputs:
-    stored = _named_after(findings.pairs, GAP)
+def outputs_of(results: GapResults, users: Naming, venues: Naming) -> Outputs:
+    stored = _named_after(results.pairs, GAP)
     if not len(stored):
         return Outputs(stored, [], [], [])
-    for field, column in findings.verdicts._asdict().items():
+    for field, column in results.detections._asdict().items():
         stored[field] = column
-    gaps, predictions = finding_records(findings, users, venues)
+    gaps, predictions = result_records(results, users, venues)
     return Outputs(stored, gaps["user_id"].to_list(), json_lines(gaps), json_lines(predictions))
 
 
@@ -43,10 +43,10 @@ def retractions_of(gaps: OpenGaps, users: Naming, venues: Naming) -> OutboxEntry
 
 def venues_named_in(step: Step) -> tuple[Keys, Keys]:
     """Every venue that the step's records may name, and for each one the user whose record it is."""
-    pairs, split = step.findings.pairs, step.split
+    pairs, split = step.results.pairs, step.split
     users = [pairs.user, pairs.user, split.user, split.user]
     venues = [end["venue"] for end in (pairs.opening, pairs.closing, split.opening, split.closing)]
-    for ranking in step.findings.predictions:
+    for ranking in step.results.predictions:
         filled = np.arange(ranking.suggestions.shape[1]) < ranking.sizes[:, None]
         users.append(np.repeat(pairs.user, ranking.sizes))
         venues.append(ranking.suggestions["venue"][filled])
@@ -91,7 +91,7 @@ def changes_by_partition(
             venue_ids=venue_ids,
             split=split[of_split[partition]],
             gaps=outputs.stored.take(mine),
-            model=step.findings.models[0] if gaps else "",
+            model=step.results.models[0] if gaps else "",
             friendships=friendships.compress(friend_partitions == partition),
             outbox_entries=outbox_entries if gaps else [],
         )

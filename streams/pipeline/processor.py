@@ -24,8 +24,8 @@ from sojourn.infra.redis.gaps import OpenGaps, open_among
 from sojourn.infra.redis.partitions import Outbox, Progress
 from sojourn.infra.redis.venues import empty_id_table, naming, read_venue_ids
 from sojourn.infra.settings import EngineSettings, WorkerSettings
-from sojourn.models.core.findings import Pairs
 from sojourn.models.core.keys import ABSENT, find_all
+from sojourn.models.core.results import Pairs
 from sojourn.models.core.trajectories import DAY, collect
 from sojourn.streams import engine
 from sojourn.streams.monitoring import metrics
@@ -79,7 +79,7 @@ class Processor:
         )
         edits, recents = edit_trajectories(stored, step, user_ids)
         change_of = changes_by_partition(
-            step, edits, venue_ids, outputs_of(step.findings, users, venues), arrivals.friendships, count
+            step, edits, venue_ids, outputs_of(step.results, users, venues), arrivals.friendships, count
         )
         of_users = slices(batch.users, count)
 

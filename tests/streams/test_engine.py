@@ -42,5 +42,5 @@ def test_a_step_joins_and_splits_exactly_the_pairs_that_change(known, arrivals):
     merged = done.trajectories.checkins[["time", "venue"]].tolist()
     assert merged == [row[1:] for row in sorted(set(known + arrivals))]
     assert len(done.added) == len(set(arrivals) - set(known))
-    assert listed(done.findings.pairs) == sorted(after - before)
+    assert listed(done.results.pairs) == sorted(after - before)
     assert listed(done.split) == sorted(before - after)

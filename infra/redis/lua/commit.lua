@@ -32,8 +32,8 @@ each_direction(friendships, function(bucket, field) call('HSET', bucket, field, 
 -- 4. Open gaps. The audit may bring one that is here already.
 for _, name in entries(split, 24) do drop_gap(next_key(), next_key(), name) end
 for _, gap in entries(gaps, 33) do
-  local user_gaps, user_alerts, name, verdict = next_key(), next_key(), struct.unpack('c24c9', gap)
-  if call('HSETNX', user_gaps, sub(name, 9), verdict .. model) == 1 and verdict:byte(1) == 1 then
+  local user_gaps, user_alerts, name, detection = next_key(), next_key(), struct.unpack('c24c9', gap)
+  if call('HSETNX', user_gaps, sub(name, 9), detection .. model) == 1 and detection:byte(1) == 1 then
     list_alert(user_alerts, name)
     count_alert(name, '1')
   end

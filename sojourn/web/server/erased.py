@@ -6,7 +6,7 @@ import numpy as np
 
 from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.models.core.arrays import Ints, Keys
-from sojourn.models.core.findings import Ranking, Reason
+from sojourn.models.core.results import Ranking, Reason
 from sojourn.streams.state.snapshot_store import LoadedSnapshot
 
 _NAMES_A_PERSON = Reason.COMPANIONS_WERE_THERE, Reason.LIKED_BY_FRIENDS

@@ -10,7 +10,7 @@ from sojourn.infra.records.schemas import Home
 from sojourn.infra.redis import queries
 from sojourn.infra.redis.gaps import OpenGaps
 from sojourn.models.core.arrays import Bools
-from sojourn.models.core.findings import Pairs, Predictions, Ranking, Verdicts
+from sojourn.models.core.results import Detections, Pairs, Predictions, Ranking
 from sojourn.models.core.trajectories import CHECKIN
 from sojourn.web.columns import Document, to_json
 from sojourn.web.server.backend import Backend, ServedSnapshot, TheBackend
@@ -87,8 +87,8 @@ async def warm_up(backend: Backend) -> None:
     """Compile, or load, the kernels behind a user's page, so that no request waits for one."""
     sliced = TrajectorySlice("nobody", np.zeros(1, CHECKIN), np.zeros(0, CHECKIN), 1)
     pairs = Pairs(np.empty(0, np.uint64), sliced.earlier, sliced.earlier)
-    verdicts = Verdicts(np.empty(0), np.empty(0), np.empty(0, np.bool_))
-    found = OpenGaps(pairs, verdicts, [])
+    detections = Detections(np.empty(0), np.empty(0), np.empty(0, np.bool_))
+    found = OpenGaps(pairs, detections, [])
     await _user_view(backend.current, backend.erased_visits(), sliced, found, -1, None, sliced.user_naming())
 
 
@@ -101,13 +101,13 @@ async def _user_view(
     home: Home | None,
     venues: Naming,
 ) -> Document:
-    sliced, (pairs, verdicts, _) = history.latest(SLICE_CHECKINS), found
-    trajectories, alert = sliced.trajectories(), verdicts.alert
+    sliced, (pairs, detections, _) = history.latest(SLICE_CHECKINS), found
+    trajectories, alert = sliced.trajectories(), detections.alert
     closing = PairFinder(trajectories).closing_rows(pairs)[alert]
     chosen = sliced.checkins["time"][closing] == gap_end
     ranked = await sliced.predict(current.loaded, erased, closing[chosen], MOST_RANKED)
     predictions = Predictions(*(_among_blanks(ranking, chosen) for ranking in ranked))
-    gaps = ShownGaps(closing, verdicts.probability[alert], verdicts.expected_seconds[alert], predictions)
+    gaps = ShownGaps(closing, detections.probability[alert], detections.expected_seconds[alert], predictions)
     shown_users = ShownUsers(
         [sliced.user_id], np.array([sliced.total]), [home], history.trajectories(), trajectories, gaps
     )

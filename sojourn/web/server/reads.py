@@ -9,11 +9,11 @@ import polars as pl
 from fastapi import Depends, HTTPException, Query
 
 from sojourn.infra.files.validation.rules import MAX_ID_BYTES
-from sojourn.infra.records import finding_records, visit_records
+from sojourn.infra.records import result_records, visit_records
 from sojourn.infra.records.schemas import Gap, Home, Visit
 from sojourn.infra.redis import queries
 from sojourn.models.core.arrays import Row
-from sojourn.models.core.findings import Findings, Pairs, Verdicts
+from sojourn.models.core.results import Detections, GapResults, Pairs
 from sojourn.models.homes.exposure import ExposureReason
 from sojourn.streams.homes import expose
 from sojourn.web.columns import Document
@@ -76,11 +76,11 @@ async def gaps(
     sliced = await _known_slice(backend, user_id, SLICE_CHECKINS, before)
     found = await queries.open_gaps(backend.store, user_id, sliced.checkins)
     pairs = Pairs._make(part[-limit:] for part in found.pairs)
-    verdicts = Verdicts._make(part[-limit:] for part in found.verdicts)
+    detections = Detections._make(part[-limit:] for part in found.detections)
     closing = PairFinder(sliced.trajectories()).closing_rows(pairs)
     ranked = await sliced.predict(loaded, erased, closing, top)
-    records, predictions = finding_records(
-        Findings(pairs, verdicts, ranked, np.full(len(pairs.user), loaded.snapshot.name, object)),
+    records, predictions = result_records(
+        GapResults(pairs, detections, ranked, np.full(len(pairs.user), loaded.snapshot.name, object)),
         sliced.user_naming(),
         await sliced.venue_naming(backend.store, loaded),
     )

@@ -10,7 +10,7 @@ from sojourn.infra.core.ids import Naming, keys_of
 from sojourn.infra.redis import queries
 from sojourn.infra.redis.connection import Store
 from sojourn.models.core.arrays import Ints, Rows, starts_of
-from sojourn.models.core.findings import Predictions
+from sojourn.models.core.results import Predictions
 from sojourn.models.core.trajectories import HISTORY, Trajectories
 from sojourn.streams.state.snapshot_store import LoadedSnapshot
 from sojourn.web.server.erased import ErasedVisits

@@ -11,7 +11,7 @@ from docs.generate import generated
 from sojourn.infra.core.trace import CHECKIN_SCHEMA, FRIENDSHIP_SCHEMA, build_trace
 from sojourn.infra.files.writers import flatten
 from sojourn.infra.kafka.outputs import decode_or_none
-from sojourn.infra.records import finding_records, home_records, json_lines
+from sojourn.infra.records import home_records, json_lines, result_records
 from sojourn.infra.records.columns import frame_of, frame_schema
 from sojourn.infra.records.schemas import CheckIn, Friendship, Gap, Home, Prediction, Suggestion, Visit
 from sojourn.infra.settings import EngineSettings
@@ -26,7 +26,7 @@ def written(method):
     """The frames of a replay, by the schema that they should have."""
     trace = build_trace(simulate(600, users=10, venues=80).checkins())
     replay = Replay(trace, EngineSettings(method=method, all_gaps=True))
-    found = [finding_records(batch.findings, trace.users.of, trace.venues.of) for batch in replay.batches()]
+    found = [result_records(batch.results, trace.users.of, trace.venues.of) for batch in replay.batches()]
     gaps, predictions = zip(*found, strict=True)
     homes, model = replay.homes()
     return {Gap: gaps, Prediction: predictions, Home: [home_records(homes, trace.users.of, model)]}

@@ -6,11 +6,11 @@ import pytest
 from haversine import haversine
 
 from sojourn.models.alpm.model import Alpm
-from sojourn.models.method import Alerting
+from sojourn.models.method import AlertSettings
 from tests.models.alpm.towns import all_pairs, fitted, random_town
 from tests.traces import trace_of
 
-ALERTING = Alerting(threshold=0.99, absence_seconds=1, withheld_share=0.25)
+ALERTING = AlertSettings(threshold=0.99, absence_seconds=1, withheld_share=0.25)
 
 
 def moves_of(trace):
@@ -32,26 +32,29 @@ def test_verdicts_equal_algorithm_1_written_as_loops(asked):
         expected.append(max(km / speed, fmean(others or [0])))
         taken.append(seconds)
 
-    verdicts = fitted(random_town(0)).detect(asked.trajectories, all_pairs(asked), ALERTING)
+    detections = fitted(random_town(0)).detect(asked.trajectories, all_pairs(asked), ALERTING)
 
-    np.testing.assert_allclose(verdicts.expected_seconds, expected, rtol=1e-6)
-    assert verdicts.shortlisted.tolist() == (np.array(taken) >= expected).tolist()
-    assert verdicts.probability.tolist() == verdicts.shortlisted.tolist()
+    np.testing.assert_allclose(detections.expected_seconds, expected, rtol=1e-6)
+    assert detections.shortlisted.tolist() == (np.array(taken) >= expected).tolist()
+    assert detections.probability.tolist() == detections.shortlisted.tolist()
 
 
 def test_taking_exactly_as_long_as_others_is_a_gap():
     rows = [(user, time, 0, 0, venue) for user in "uv" for time, venue in [(0, "a"), (600, "b")]]
     trace = trace_of(rows)
 
-    verdicts = fitted(trace).detect(trace.trajectories, all_pairs(trace), ALERTING)
+    detections = fitted(trace).detect(trace.trajectories, all_pairs(trace), ALERTING)
 
-    assert (verdicts.expected_seconds.tolist(), verdicts.shortlisted.tolist()) == ([600, 600], [True, True])
+    assert (detections.expected_seconds.tolist(), detections.shortlisted.tolist()) == (
+        [600, 600],
+        [True, True],
+    )
 
 
 def test_before_any_refit_a_walking_pace_is_expected():
     trace = trace_of([("u", 0, 0, 0, "a"), ("u", 60, 0, 0.045, "b")])
 
-    verdicts = Alpm.untrained().detect(trace.trajectories, all_pairs(trace), ALERTING)
+    detections = Alpm.untrained().detect(trace.trajectories, all_pairs(trace), ALERTING)
 
-    assert verdicts.expected_seconds[0] == pytest.approx(3600, rel=0.01)
-    assert not verdicts.shortlisted[0]
+    assert detections.expected_seconds[0] == pytest.approx(3600, rel=0.01)
+    assert not detections.shortlisted[0]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sojourn.models.alpm import variants
-from sojourn.models.core.findings import Reason
+from sojourn.models.core.results import Reason
 from tests.models.alpm.towns import all_pairs, fitted, last_prediction, random_town, town
 
 FAR_APART = {letter: (10 * index, 0) for index, letter in enumerate("abcdefxyz")}

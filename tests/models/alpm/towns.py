@@ -4,8 +4,8 @@ import numpy as np
 
 from sojourn.models.alpm.model import Alpm
 from sojourn.models.alpm.variants import ALPM
-from sojourn.models.core.findings import Reason
 from sojourn.models.core.privacy import protect
+from sojourn.models.core.results import Reason
 from tests.traces import dataset_of, trace_of
 
 KM_PER_DEGREE = 111.19508

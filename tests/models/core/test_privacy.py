@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from sojourn.infra.core.ids import keys_of
-from sojourn.models.core.findings import Homes
 from sojourn.models.core.privacy import protect
+from sojourn.models.core.results import Homes
 from tests.traces import dataset_of, trace_of
 
 HOME = "Home (private)"

@@ -3,12 +3,12 @@ import pytest
 
 from sojourn.models.core.trajectories import CHECKIN, DAY, HOUR
 from sojourn.models.fused.alerts import SAMPLE, SCORE, Samples, resample, screen, travel_seconds
-from sojourn.models.method import Alerting
+from sojourn.models.method import AlertSettings
 from tests.lives import LISBON, OSLO
 from tests.models.alpm.towns import all_pairs
 from tests.traces import dataset_of, trace_of
 
-DEFAULT = Alerting(threshold=None, absence_seconds=48 * HOUR, withheld_share=0.25)
+DEFAULT = AlertSettings(threshold=None, absence_seconds=48 * HOUR, withheld_share=0.25)
 
 
 def scores_of(log_odds, chance=1.0, seconds=HOUR, travel=0):
@@ -23,12 +23,14 @@ def scores_of(log_odds, chance=1.0, seconds=HOUR, travel=0):
 def judged(scores, alerting=DEFAULT, sample=None):
     """Each pair's probability, and whether it is an alert."""
     samples = Samples.everywhere(scores if sample is None else sample)
-    screening = screen(scores, np.zeros(len(scores), CHECKIN), samples, alerting)
-    return screening.probability, is_alert(screening, scores)
+    gap_scores = screen(scores, np.zeros(len(scores), CHECKIN), samples, alerting)
+    return gap_scores.probability, is_alert(gap_scores, scores)
 
 
-def is_alert(screening, scores):
-    return screening.shortlisted & (np.exp(scores["priority"] - scores["log_odds"]) >= screening.least_chance)
+def is_alert(gap_scores, scores):
+    return gap_scores.shortlisted & (
+        np.exp(scores["priority"] - scores["log_odds"]) >= gap_scores.least_chance
+    )
 
 
 LOG_ODDS = np.random.default_rng(0).normal(1, 1, SAMPLE)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from sojourn.models.core.findings import Reason
 from sojourn.models.core.privacy import protect
+from sojourn.models.core.results import Reason
 from sojourn.models.core.trajectories import HISTORY
 from sojourn.models.fused.candidates import RANKING_FEATURES
 from sojourn.models.fused.features.ranking.user import UserFeature

@@ -8,9 +8,9 @@ import pytest
 
 from sojourn.infra.core.trace import build_trace
 from sojourn.infra.files.npz import dump_arrays, load_arrays
-from sojourn.infra.records import finding_records, gap_ids
+from sojourn.infra.records import gap_ids, result_records
 from sojourn.infra.settings import EngineSettings
-from sojourn.methods import HISTORY, Alerting, Reason, find_method, method_names
+from sojourn.methods import HISTORY, AlertSettings, Reason, find_method, method_names
 from sojourn.models.core.arrays import owners
 from sojourn.models.core.privacy import protect
 from sojourn.models.core.trajectories import HOUR
@@ -28,7 +28,7 @@ pytestmark = [
 ]
 
 WORLD = simulate(1500, users=25, venues=150)
-ALERTING = Alerting(None, 48 * HOUR, 0.25)
+ALERTING = AlertSettings(None, 48 * HOUR, 0.25)
 CLOSE = {letter: (0.1 * index, 0) for index, letter in enumerate("abhsx")}
 # `h` is the host's home, where "me" has been a guest, and only the host goes to `s`.
 HOST = {"me": "hxax", "host": "ahahahahahahsxsxsb", "p": "ax"}
@@ -59,7 +59,7 @@ def replayed(method, size=None, checkins=None):
     trace = build_trace(WORLD.checkins()[:checkins], WORLD.friendships())
     replay = Replay(trace, EngineSettings(method=method, all_gaps=True))
     records = (
-        finding_records(batch.findings, trace.users.of, trace.venues.of) for batch in replay.batches(size)
+        result_records(batch.results, trace.users.of, trace.venues.of) for batch in replay.batches(size)
     )
     return pl.concat(gaps.hstack(found.select("venues", "unseen")) for gaps, found in records).to_dicts()
 
@@ -87,7 +87,7 @@ def test_snapshots_follow_the_trace_as_it_grows(method):
 def test_the_alerts_are_the_same_however_much_is_emitted(method):
     trace = build_trace(WORLD.checkins(), WORLD.friendships())
     batches = Replay(trace, EngineSettings(method=method, top=1)).batches()
-    alerts = pl.concat(gap_ids(batch.findings.pairs) for batch in batches).to_list()
+    alerts = pl.concat(gap_ids(batch.results.pairs) for batch in batches).to_list()
     assert alerts == [gap["id"] for gap in replayed(method) if gap["alert"]]
 
 

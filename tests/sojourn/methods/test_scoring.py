@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from sojourn import SojournError
-from sojourn.methods import ABSENT, Alerting, Method
+from sojourn.methods import ABSENT, AlertSettings, Method
 from sojourn.models.core.privacy import protect
 from sojourn.models.core.trajectories import HOUR
 from tests.models.alpm.towns import all_pairs, last_prediction, town
@@ -42,7 +42,7 @@ def test_lists_hold_the_best_venues_that_the_user_may_be_told_of(user, venues, u
     ("threshold", "absence_hours", "alerts"), [(None, 2, False), (0.3, 2, True), (0.3, 0.5, False)]
 )
 def test_alerts_follow_the_threshold_and_the_absence(threshold, absence_hours, alerts):
-    alerting = Alerting(threshold, absence_hours * HOUR, 0.25)
+    alerting = AlertSettings(threshold, absence_hours * HOUR, 0.25)
     scores = fitted(probability=lambda *_: 0.4).detect(TOWN.trajectories, all_pairs(TOWN), alerting)
     assert set(scores.shortlisted) == {alerts}
 
@@ -57,7 +57,7 @@ def test_an_impossible_score_is_refused(scores):
 def test_an_impossible_probability_is_refused(probability):
     model = fitted(probability=lambda *_: probability)
     with pytest.raises(SojournError, match="outside 0 to 1"):
-        model.detect(TOWN.trajectories, all_pairs(TOWN), Alerting(None, HOUR, 0.25))
+        model.detect(TOWN.trajectories, all_pairs(TOWN), AlertSettings(None, HOUR, 0.25))
 
 
 def test_a_method_cannot_change_the_checkins():

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.records import finding_records, home_records
+from sojourn.infra.records import home_records, result_records
 from sojourn.infra.settings import EngineSettings, PageSettings
 from sojourn.streams.replay import Replay
 from sojourn.web import report
@@ -35,9 +35,9 @@ def write_report(tmp_path):
         trace = trace_of(rows or rows_of(sizes))
         replay = Replay(trace, EngineSettings(**{"threshold": 0} | engine))
         collector, predictions = report.Report(replay, page or PageSettings(), MARKUP), []
-        for _, findings in replay.batches():
-            collector.add(findings)
-            predictions.append(finding_records(findings, trace.users.of, trace.venues.of)[1])
+        for _, results in replay.batches():
+            collector.add(results)
+            predictions.append(result_records(results, trace.users.of, trace.venues.of)[1])
         homes, model = replay.homes()
         path = tmp_path / "report.html"
         path.write_bytes(collector.render(homes, model))

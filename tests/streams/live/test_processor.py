@@ -104,7 +104,7 @@ def test_a_venue_that_moves_keeps_the_ids_of_replay_and_the_positions_that_were_
     frame = decode_checkins([encode(*checkin) for checkin in trace], 2 * START).valid
     frame = frame.with_columns(lat=pl.Series([48.1, 48.2, 48.3, 48.4, 48.5, 48.6]))
     live = list(map(json.loads, play(lambda direct: direct.take_frame(frame))[1]))
-    replayed = [batch.findings.pairs for batch in Replay(build_trace(frame), EVERY_GAP).batches()]
+    replayed = [batch.results.pairs for batch in Replay(build_trace(frame), EVERY_GAP).batches()]
     assert [gap["id"] for gap in live] == [each for pairs in replayed for each in gap_ids(pairs)]
     assert [gap["to"]["lat"] for gap in live] == frame["lat"][1:].to_list()
 

@@ -66,7 +66,7 @@ class Pairs(NamedTuple):
         return state
 
 
-class Screening(NamedTuple):
+class GapScores(NamedTuple):
     """What a method says of pairs before their venues are ranked."""
 
     probability: Floats
@@ -75,7 +75,7 @@ class Screening(NamedTuple):
     least_chance: Floats
 
 
-class Verdicts(NamedTuple):
+class Detections(NamedTuple):
     probability: Floats  # that the pair hides a visit
     expected_seconds: Floats  # for the move with no stop
     alert: Bools
@@ -120,13 +120,13 @@ class Predictions(NamedTuple):
     unseen: Ranking  # among the venues that the user has never published
 
 
-class Findings(NamedTuple):
+class GapResults(NamedTuple):
     """Gaps in order of closing time, one element of each part per gap."""
 
     pairs: Pairs
-    verdicts: Verdicts
+    detections: Detections
     predictions: Predictions
-    models: NDArray[np.object_]  # the name of the snapshot that judged each
+    models: NDArray[np.object_]  # the name of the snapshot that scored each
 
 
 class Homes(NamedTuple):
