@@ -11,7 +11,7 @@ from sojourn.models.core.arrays import Keys
 from sojourn.models.core.keys import KeyTable, find_all, number
 
 # Gives the id of each key.
-Naming = Callable[[Keys], pl.Series]
+IdLookup = Callable[[Keys], pl.Series]
 
 
 def key_of(text: str) -> int:

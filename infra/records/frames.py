@@ -5,7 +5,7 @@ import io
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import Naming
+from sojourn.infra.core.ids import IdLookup
 from sojourn.infra.records.columns import frame_of, frame_schema
 from sojourn.infra.records.schemas import Gap, GapStatus, Home, Prediction, Rejected, Suggestion, Visit
 from sojourn.models.core.arrays import Floats, Rows, starts_of
@@ -25,8 +25,8 @@ def gap_ids(pairs: Pairs) -> pl.Series:
 def gap_records(
     pairs: Pairs,
     detections: Detections,
-    users: Naming,
-    venues: Naming,
+    users: IdLookup,
+    venues: IdLookup,
     models: list[str],
     status: GapStatus = "open",
 ) -> pl.DataFrame:
@@ -46,7 +46,9 @@ def gap_records(
     )
 
 
-def result_records(results: GapResults, users: Naming, venues: Naming) -> tuple[pl.DataFrame, pl.DataFrame]:
+def result_records(
+    results: GapResults, users: IdLookup, venues: IdLookup
+) -> tuple[pl.DataFrame, pl.DataFrame]:
     """The gap records and, row for row, their prediction records."""
     gaps = gap_records(results.pairs, results.detections, users, venues, results.models.tolist())
     predictions = {
@@ -59,7 +61,7 @@ def result_records(results: GapResults, users: Naming, venues: Naming) -> tuple[
     return gaps, frame_of(Prediction, predictions)
 
 
-def home_records(homes: Homes, users: Naming, model: str) -> pl.DataFrame:
+def home_records(homes: Homes, users: IdLookup, model: str) -> pl.DataFrame:
     return frame_of(
         Home,
         {
@@ -74,7 +76,7 @@ def home_records(homes: Homes, users: Naming, model: str) -> pl.DataFrame:
     )
 
 
-def visit_records(checkins: Rows, venues: Naming) -> pl.DataFrame:
+def visit_records(checkins: Rows, venues: IdLookup) -> pl.DataFrame:
     stamps = np.datetime_as_string(checkins["time"].astype("datetime64[s]"), timezone="UTC").astype("S20")
     return frame_of(
         Visit,
@@ -94,7 +96,7 @@ def json_lines(records: pl.DataFrame) -> list[bytes]:
     return buffer.getvalue().split(b"\n")[:-1]
 
 
-def _suggestions(ranking: Ranking, hides: Floats, venues: Naming) -> pl.Series:
+def _suggestions(ranking: Ranking, hides: Floats, venues: IdLookup) -> pl.Series:
     gaps, top = ranking.suggestions.shape
     filled = ranking.listed()
     entries = frame_of(

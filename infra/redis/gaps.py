@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import Naming
+from sojourn.infra.core.ids import IdLookup
 from sojourn.infra.records import gap_records
 from sojourn.infra.records.schemas import GapStatus
 from sojourn.infra.redis.connection import Store
@@ -21,7 +21,7 @@ class OpenGaps(NamedTuple):
     detections: Detections
     models: list[str]
 
-    def records(self, users: Naming, venues: Naming, status: GapStatus = "open") -> pl.DataFrame:
+    def records(self, users: IdLookup, venues: IdLookup, status: GapStatus = "open") -> pl.DataFrame:
         return gap_records(self.pairs, self.detections, users, venues, self.models, status)
 
 

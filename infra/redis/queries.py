@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import IdTable, Naming, key_of
+from sojourn.infra.core.ids import IdLookup, IdTable, key_of
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.records import json_lines
 from sojourn.infra.redis.alerts import newest_alerts, pairs_closed_by
@@ -16,7 +16,7 @@ from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.gaps import OpenGaps, open_among
 from sojourn.infra.redis.pages import PAGE_NAME, ROW, page_names, read_pages, read_recent
 from sojourn.infra.redis.partitions import outbox_depth
-from sojourn.infra.redis.venues import TOTALS, empty_id_table, naming, read_venue_ids, unknown_to
+from sojourn.infra.redis.venues import TOTALS, empty_id_table, id_lookup, read_venue_ids, unknown_to
 from sojourn.models.core.arrays import Keys, Rows, joined
 from sojourn.models.core.results import Pairs
 from sojourn.models.core.trajectories import CHECKIN
@@ -89,10 +89,10 @@ async def user_ids(store: Store, users: Keys) -> list[str | None]:
     return [name.decode() if name else None for name in map(stored.get, users.tolist())]
 
 
-async def venue_naming(store: Store, user_id: str, venues: Keys, known: IdTable) -> Naming:
+async def venue_lookup(store: Store, user_id: str, venues: Keys, known: IdTable) -> IdLookup:
     """Names these venues, each of which is either in `known` or one of the user's own."""
     partition = await store.partition_of(key_of(user_id))
-    return naming(known, await read_venue_ids(store, {partition: unknown_to(known, venues).tolist()}))
+    return id_lookup(known, await read_venue_ids(store, {partition: unknown_to(known, venues).tolist()}))
 
 
 async def venue_counts(store: Store, venue_id: str) -> VenueCounts:
@@ -142,7 +142,9 @@ async def latest_alerts(store: Store, limit: int, user_id: str | None = None) ->
         return []
     pairs, detections = joined([each.pairs for each in shares]), joined([each.detections for each in shares])
     ends = [{*each.pairs.opening["venue"].tolist(), *each.pairs.closing["venue"].tolist()} for each in shares]
-    venues = naming(empty_id_table(), await read_venue_ids(store, dict(zip(partitions, ends, strict=True))))
+    venues = id_lookup(
+        empty_id_table(), await read_venue_ids(store, dict(zip(partitions, ends, strict=True)))
+    )
     users = pl.Series(await user_ids(store, pairs.user), dtype=pl.String)
     gaps = OpenGaps(pairs, detections, [model for each in shares for model in each.models])
     records = gaps.records(lambda _: users, venues)[np.argsort(-pairs.closing["time"], kind="stable")]

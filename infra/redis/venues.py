@@ -10,7 +10,7 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import IdTable, Naming
+from sojourn.infra.core.ids import IdLookup, IdTable
 from sojourn.infra.redis.connection import BUCKETS, Store
 from sojourn.models.core.arrays import Keys, distinct
 from sojourn.models.core.keys import ABSENT, find_all, number
@@ -65,7 +65,7 @@ async def read_venue_ids(store: Store, wanted: Mapping[int, Collection[int]]) ->
     return {venue: venue_id for ids in found for venue, venue_id in ids.items()}
 
 
-def naming(names: IdTable, others: Mapping[int, str]) -> Naming:
+def id_lookup(names: IdTable, others: Mapping[int, str]) -> IdLookup:
     """Takes each id from `names` where it can, since that is quicker."""
 
     def ids_of(keys: Keys) -> pl.Series:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from sojourn.infra.core.ids import Naming
+from sojourn.infra.core.ids import IdLookup
 from sojourn.infra.records.schemas import Home
 from sojourn.models.core.arrays import Floats, Ints, Keys, Rows, owners, starts_of
 from sojourn.models.core.keys import ABSENT, find_all, mix, number
@@ -58,7 +58,7 @@ class PairFinder:
         return np.where(self._is_first[rows], ABSENT, rows)
 
 
-def user_views(shown_users: ShownUsers, feed_stats: FeedStats, venues: Naming) -> Document:
+def user_views(shown_users: ShownUsers, feed_stats: FeedStats, venues: IdLookup) -> Document:
     trajectories, gaps = shown_users.trajectories, shown_users.gaps
     checkins = trajectories.checkins
     ranked, unseen = (ranking.listed() for ranking in gaps.predictions)
@@ -119,7 +119,7 @@ def _identities(users: Keys, checkins: Rows) -> Keys:
 
 
 def _venue_table(
-    checkins: Rows, suggestions: list[Rows], feed_stats: FeedStats, venues: Naming
+    checkins: Rows, suggestions: list[Rows], feed_stats: FeedStats, venues: IdLookup
 ) -> tuple[Document, list[Ints]]:
     """Each id and position that is mentioned, once; and for each group of rows, their numbers."""
     groups = [checkins, *suggestions]

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sojourn.infra.core.ids import Naming
+from sojourn.infra.core.ids import IdLookup
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.kafka.topics import Topic
 from sojourn.infra.records import json_lines, result_records
@@ -26,7 +26,7 @@ class Outputs(NamedTuple):
     predictions: list[bytes]
 
 
-def outputs_of(results: GapResults, users: Naming, venues: Naming) -> Outputs:
+def outputs_of(results: GapResults, users: IdLookup, venues: IdLookup) -> Outputs:
     stored = _named_after(results.pairs, GAP)
     if not len(stored):
         return Outputs(stored, [], [], [])
@@ -36,7 +36,7 @@ def outputs_of(results: GapResults, users: Naming, venues: Naming) -> Outputs:
     return Outputs(stored, gaps["user_id"].to_list(), json_lines(gaps), json_lines(predictions))
 
 
-def retractions_of(gaps: OpenGaps, users: Naming, venues: Naming) -> OutboxEntry:
+def retractions_of(gaps: OpenGaps, users: IdLookup, venues: IdLookup) -> OutboxEntry:
     records = gaps.records(users, venues, "retracted")
     return OutboxEntry(Topic.GAPS, records["user_id"].to_list(), json_lines(records))
 

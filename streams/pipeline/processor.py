@@ -12,7 +12,7 @@ After a crash before 3 the batch is applied again; after a crash from 3 on, its 
 import time
 from collections.abc import Mapping
 
-from sojourn.infra.core.ids import Naming
+from sojourn.infra.core.ids import IdLookup
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.kafka.batches import Arrivals
 from sojourn.infra.kafka.clients import Producer
@@ -22,7 +22,7 @@ from sojourn.infra.redis import partitions
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.gaps import OpenGaps, open_among
 from sojourn.infra.redis.partitions import Outbox, Progress
-from sojourn.infra.redis.venues import empty_id_table, naming, read_venue_ids
+from sojourn.infra.redis.venues import empty_id_table, id_lookup, read_venue_ids
 from sojourn.infra.settings import EngineSettings, WorkerSettings
 from sojourn.models.core.keys import ABSENT, find_all
 from sojourn.models.core.results import Pairs
@@ -74,7 +74,7 @@ class Processor:
         user_ids = dict(zip(arrivals.users.tolist(), arrivals.user_ids, strict=True))
         venue_ids = dict(zip(arrivals.checkins["venue"].tolist(), arrivals.venue_ids, strict=True))
         users, venues = (
-            naming(empty_id_table(), user_ids),
+            id_lookup(empty_id_table(), user_ids),
             await self._name_venues(step, loaded, venue_ids, count),
         )
         edits, recents = edit_trajectories(stored, step, user_ids)
@@ -147,7 +147,7 @@ class Processor:
 
     async def _name_venues(
         self, step: engine.Step, loaded: LoadedSnapshot, arrived: dict[int, str], count: int
-    ) -> Naming:
+    ) -> IdLookup:
         """A venue that is in neither the snapshot nor the batch is one of the user's own, so Redis has it."""
         users, venues = venues_named_in(step)
         unknown = find_all(loaded.venues.table, venues) == ABSENT
@@ -157,4 +157,4 @@ class Processor:
         ):
             if venue not in arrived:
                 wanted.setdefault(partition, set()).add(venue)
-        return naming(loaded.venues, arrived | await read_venue_ids(self.store, wanted))
+        return id_lookup(loaded.venues, arrived | await read_venue_ids(self.store, wanted))

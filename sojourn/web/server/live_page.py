@@ -5,7 +5,7 @@ import asyncio
 import numpy as np
 from fastapi import APIRouter, Response
 
-from sojourn.infra.core.ids import Naming
+from sojourn.infra.core.ids import IdLookup
 from sojourn.infra.records.schemas import Home
 from sojourn.infra.redis import queries
 from sojourn.infra.redis.gaps import OpenGaps
@@ -78,7 +78,7 @@ async def user(backend: TheBackend, user_id: str, gap: int = -1) -> Response:
     found, home, venues = await asyncio.gather(
         queries.open_gaps(store, user_id, sliced.checkins),
         read_home(backend, user_id),
-        sliced.venue_naming(store, current.loaded),
+        sliced.venue_lookup(store, current.loaded),
     )
     return _json(await _user_view(current, erased, history, found, gap, home, venues))
 
@@ -89,7 +89,7 @@ async def warm_up(backend: Backend) -> None:
     pairs = Pairs(np.empty(0, np.uint64), sliced.earlier, sliced.earlier)
     detections = Detections(np.empty(0), np.empty(0), np.empty(0, np.bool_))
     found = OpenGaps(pairs, detections, [])
-    await _user_view(backend.current, backend.erased_visits(), sliced, found, -1, None, sliced.user_naming())
+    await _user_view(backend.current, backend.erased_visits(), sliced, found, -1, None, sliced.user_lookup())
 
 
 async def _user_view(
@@ -99,7 +99,7 @@ async def _user_view(
     found: OpenGaps,
     gap_end: int,
     home: Home | None,
-    venues: Naming,
+    venues: IdLookup,
 ) -> Document:
     sliced, (pairs, detections, _) = history.latest(SLICE_CHECKINS), found
     trajectories, alert = sliced.trajectories(), detections.alert

@@ -56,7 +56,7 @@ async def trajectory(
 ) -> Document:
     """A user's check-ins."""
     sliced = await _known_slice(backend, user_id, limit, before)
-    venues = await sliced.venue_naming(backend.store, backend.current.loaded)
+    venues = await sliced.venue_lookup(backend.store, backend.current.loaded)
     return {
         "items": visit_records(sliced.checkins, venues).reverse().to_dicts(),
         "next": _cursor(sliced.checkins[0]) if len(sliced.earlier) else None,
@@ -81,8 +81,8 @@ async def gaps(
     ranked = await sliced.predict(loaded, erased, closing, top)
     records, predictions = result_records(
         GapResults(pairs, detections, ranked, np.full(len(pairs.user), loaded.snapshot.name, object)),
-        sliced.user_naming(),
-        await sliced.venue_naming(backend.store, loaded),
+        sliced.user_lookup(),
+        await sliced.venue_lookup(backend.store, loaded),
     )
     records = records.with_columns(
         pl.Series("model", found.models[-limit:], pl.String), predictions.to_struct("prediction")
@@ -109,7 +109,7 @@ async def exposure(backend: TheBackend, user_id: Id) -> Document:
     sliced = await _known_slice(backend, user_id, EXPOSURE_CHECKINS, None)
     exposed = await asyncio.to_thread(expose, sliced.trajectories(), current.feed_stats)
     clues = exposed.clues[0, : exposed.sizes[0]]
-    venues = await sliced.venue_naming(backend.store, current.loaded)
+    venues = await sliced.venue_lookup(backend.store, current.loaded)
     columns = {
         "checkin": visit_records(sliced.checkins.take(clues["row"]), venues).to_struct(),
         "checkins": clues["checkins"],

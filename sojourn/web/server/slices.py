@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from sojourn.infra.core.ids import Naming, keys_of
+from sojourn.infra.core.ids import IdLookup, keys_of
 from sojourn.infra.redis import queries
 from sojourn.infra.redis.connection import Store
 from sojourn.models.core.arrays import Ints, Rows, starts_of
@@ -33,13 +33,13 @@ class TrajectorySlice(NamedTuple):
     def latest(self, size: int) -> "TrajectorySlice":
         return self._replace(checkins=self.checkins[-size:], earlier=self.checkins[:-size][-HISTORY:])
 
-    def user_naming(self) -> Naming:
+    def user_lookup(self) -> IdLookup:
         return lambda keys: pl.Series([self.user_id] * len(keys), dtype=pl.String)
 
-    async def venue_naming(self, store: Store, loaded: LoadedSnapshot) -> Naming:
+    async def venue_lookup(self, store: Store, loaded: LoadedSnapshot) -> IdLookup:
         """Names every venue that a prediction can hold: the snapshot's, and the user's own."""
         own = np.concatenate([self.earlier["venue"], self.checkins["venue"]])
-        return await queries.venue_naming(store, self.user_id, own, loaded.venues)
+        return await queries.venue_lookup(store, self.user_id, own, loaded.venues)
 
     async def predict(
         self, loaded: LoadedSnapshot, erased: ErasedVisits, closing: Ints, top: int
