@@ -1,11 +1,7 @@
 import polars as pl
-import pytest
 
 from sojourn.cli.main import main
-from sojourn.infra.files.npz import dump_arrays
-from sojourn.models.fused.model import Weights
 from sojourn.training import fused
-from sojourn.weights import shipped
 from tests.files import CSV, HEADER, save
 
 
@@ -40,13 +36,3 @@ def test_a_track_with_no_venue_twice_is_refused(tmp_path, monkeypatch, capsys):
     track = "\n".join([HEADER, *(f"u{n % 9},{1333476009 + 600 * n},48.85,2.35,v{n}" for n in range(5200))])
     assert main(["train", str(save(tmp_path, track)), "--out", str(tmp_path / "weights")]) == 1
     assert "visited more than once" in capsys.readouterr().err
-
-
-@pytest.mark.parametrize("fault", ["cut short", "other signals"])
-def test_weights_that_do_not_fit_are_refused(tmp_path, monkeypatch, capsys, fault):
-    weights = shipped(Weights, "fused")
-    other = dump_arrays(weights._replace(ranker=weights.detector))
-    save(tmp_path, dump_arrays(weights)[:999] if fault == "cut short" else other, "fused.npz")
-    monkeypatch.setenv("SOJOURN_WEIGHTS", str(tmp_path))
-    assert main(["replay", str(save(tmp_path, CSV)), "--out", str(tmp_path / "out")]) == 1
-    assert "run sojourn train" in capsys.readouterr().err

@@ -15,18 +15,26 @@ def forward(network, inputs):
     return inputs @ network.heads[:, :-1].T + network.heads[:, -1]
 
 
-def test_the_compiled_network_is_the_plain_one_whatever_the_extents():
-    random = np.random.default_rng(0)
-    network = random_network(FLOORS, (8, 4, 2))._replace(centres=FLOORS + 1, scales=FLOORS + 2)
-    buffer = new_network_buffer(network, 64)
-    # At powers of two the quick logarithm is exact.
-    buffer.features[:] = 2.0 ** random.integers(1, 5, buffer.features.shape) - FLOORS[:, None]
-    buffer.common[:] = 4 - FLOORS
-    buffer.extents[4:8], buffer.extents[8:] = 32, 0
-    features = np.where(np.arange(64)[:, None] < buffer.extents, buffer.features.T, buffer.common)
-    inputs = (np.where(FLOORS, np.log2(features + FLOORS), features) - network.centres) * network.scales
+_evaluate = njit(lambda network, buffer: evaluate(network, buffer, 50))
 
-    njit(lambda network, buffer: evaluate(network, buffer, 50))(network, buffer)
+
+@pytest.mark.parametrize("count", [1, 12, 13, 14, 15])
+@pytest.mark.parametrize("sizes", [(8, 4, 2), (7, 5, 3)])
+@pytest.mark.parametrize(("short", "common"), [(0, 0), (4, 4), (3, 2)], ids=["full", "in fours", "uneven"])
+def test_the_compiled_network_is_the_plain_one_whatever_its_sizes_and_extents(count, sizes, short, common):
+    random, floors = np.random.default_rng(0), np.resize(FLOORS, count)
+    network = random_network(floors, sizes)._replace(centres=floors + 1, scales=floors + 2)
+    network.first[:, -1] = network.second[:, -1] = 0.5
+    buffer = new_network_buffer(network, 64)
+    buffer.inputs[:] = 99  # left from an earlier gap
+    # At powers of two the quick logarithm is exact.
+    buffer.features[:] = 2.0 ** random.integers(1, 5, buffer.features.shape) - floors[:, None]
+    buffer.common[:] = 4 - floors
+    buffer.extents[:short], buffer.extents[count - common :] = 32, 0
+    features = np.where(np.arange(64)[:, None] < buffer.extents, buffer.features.T, buffer.common)
+    inputs = (np.where(floors, np.log2(features + floors), features) - network.centres) * network.scales
+
+    _evaluate(network, buffer)
     assert buffer.scores.T[:50] == pytest.approx(forward(network, inputs)[:50], abs=1e-3)
 
 
