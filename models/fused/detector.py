@@ -29,6 +29,7 @@ DETECTION_FEATURES = table_through(EndpointFeature)
 # The network's outputs, as log odds: that a visit is hidden, and that one would be among the first ten.
 HIDES, NAMEABLE = 0, 1
 _BLOCK = 128
+_CACHE_KEY = DETECTION_FEATURES.cache_key()
 
 
 def score(
@@ -39,17 +40,13 @@ def score(
     inputs: Floats | None = None,
 ) -> Rows:
     """Score the pairs that these rows close. `inputs`, if given, receives the network's, to learn from."""
-    interactions, opened, closed = (
-        population.interactions,
-        *(trajectories.checkins.take(closing - back) for back in (1, 0)),
-    )
+    interactions = population.interactions
+    opened, closed = trajectories.checkins.take(closing - 1), trajectories.checkins.take(closing)
     expected = expected_seconds(population.moves, interactions, trajectories, closing)
     if inputs is None:
         inputs = np.empty((0, len(network.floors)), np.float32)
-    pairs, outputs = (
-        histories_of(interactions, trajectories, closing),
-        np.empty((2, len(closing)), np.float32),
-    )
+    pairs = histories_of(interactions, trajectories, closing)
+    outputs = np.empty((2, len(closing)), np.float32)
     context = DetectorContext(
         interactions.venue_table,
         interactions.venues,
@@ -58,16 +55,8 @@ def score(
         population.companions,
         population.activity,
     )
-    _score(
-        network,
-        context,
-        pairs,
-        expected,
-        new_pair_buffer(),
-        new_network_buffer(network, _BLOCK),
-        outputs,
-        inputs,
-    )
+    past, layers = new_pair_buffer(), new_network_buffer(network, _BLOCK)
+    _score(network, context, pairs, expected, past, layers, outputs, inputs, _CACHE_KEY)
 
     scores = np.empty(len(closing), SCORE)
     scores["log_odds"] = outputs[HIDES]
@@ -88,6 +77,7 @@ def _score(
     layers: NetworkBuffer,
     outputs: Floats,
     inputs: Floats,
+    cache_key: Rows,
 ) -> None:
     for first in range(0, len(pairs.users), _BLOCK):
         cases = min(_BLOCK, len(pairs.users) - first)

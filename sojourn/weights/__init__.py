@@ -4,28 +4,35 @@ import io
 import os
 from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Protocol, Self, TypeVar
 from zipfile import BadZipFile
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
 
 from sojourn.infra.errors import SojournError
-from sojourn.infra.files.npz import Tree, dump_arrays, load_arrays
+from sojourn.infra.files.npz import dump_arrays, load_arrays
 from sojourn.models.core.arrays import Rows
 
 FILES = ["fused.npz", "homes.npz"]
 _PACKAGED = Path(__file__).parent
 
 
-def shipped(kind: type[Tree], name: str) -> Tree:
+class Storable(Protocol):
+    @classmethod
+    def blank(cls) -> Self:
+        """Any values, in the shapes that the code expects. Its arrays of text hold the features' names."""
+
+
+Stored = TypeVar("Stored", bound=Storable)
+
+
+def shipped(kind: type[Stored], name: str) -> Stored:
     """Kernels check no bounds, so weights for other features or in other shapes are refused."""
     path = _folder() / f"{name}.npz"
+    expected = _arrays(dump_arrays(kind.blank()))
     try:
-        blank = (
-            dump_arrays(cast(Any, kind).blank()) if hasattr(kind, "blank") else _read(_PACKAGED / path.name)
-        )
-        difference = _difference(_arrays(_read(path)), _arrays(blank))
+        difference = _difference(_arrays(_read(path)), expected)
     except (BadZipFile, EOFError, ValueError):
         difference = "it is damaged, or not a NumPy archive"
     if difference:
