@@ -7,7 +7,7 @@ from sojourn.models.fused.features.activity import TICK, activity_ratio, count_a
 from tests.traces import trace_of
 
 
-@pytest.label_candidates.parametrize(
+@pytest.mark.parametrize(
     ("later_ticks", "expected"),
     [(range(100, 200), 1), ([199], 2 / 51), ([], 1)],
     ids=["as usual", "an outage", "a snapshot that lags"],

@@ -37,7 +37,7 @@ LOG_ODDS = np.random.default_rng(0).normal(1, 1, SAMPLE)
 PAIRS = scores_of(LOG_ODDS, seconds=np.tile([HOUR, 49 * HOUR], SAMPLE // 2))
 
 
-@pytest.label_candidates.parametrize("share", [0.05, 0.25, 0.6])
+@pytest.mark.parametrize("share", [0.05, 0.25, 0.6])
 def test_probabilities_average_the_withheld_share(share):
     probability, _ = judged(PAIRS, DEFAULT._replace(withheld_share=share))
     assert probability.mean() == pytest.approx(share, abs=0.003)
@@ -63,7 +63,7 @@ def test_a_threshold_replaces_the_share():
     assert (alert == (probability >= 0.3)).all()
 
 
-@pytest.label_candidates.parametrize("threshold", [None, 0.0])
+@pytest.mark.parametrize("threshold", [None, 0.0])
 def test_an_alert_needs_five_minutes_more_than_the_way_takes(threshold):
     pairs = scores_of(np.full(4, 9.0), seconds=[299, 300, 1299, 1300], travel=[0, 0, 1000, 1000])
     _, alert = judged(pairs, DEFAULT._replace(threshold=threshold), sample=PAIRS)

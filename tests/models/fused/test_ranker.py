@@ -31,7 +31,7 @@ def at_the_office(day, *hours):
     return [visit("ana", day, hour, LISBON, OFFICE) for hour in hours]
 
 
-@pytest.label_candidates.parametrize(
+@pytest.mark.parametrize(
     ("day", "reason"),
     [(119, Reason.COMPANIONS_WERE_THERE), (126, Reason.PART_OF_A_ROUTINE)],
     ids=["with colleagues", "alone"],
@@ -51,13 +51,13 @@ def test_a_newcomer_is_told_where_others_go_from_there():
     assert OFFICE not in guesses
 
 
-@pytest.label_candidates.parametrize(("visitors", "suggested"), [(["bo"], False), (["bo", "cy"], True)])
+@pytest.mark.parametrize(("visitors", "suggested"), [(["bo"], False), (["bo", "cy"], True)])
 def test_a_venue_needs_two_other_visitors_to_be_suggested(visitors, suggested):
     bar = [visit(user, day, 12, spot(LISBON, 0.05), "bar", "Bar") for user in visitors for day in (1, 2)]
     assert ("bar" in predicted(town() + bar, at_the_office(120, 9, 14))) is suggested
 
 
-@pytest.label_candidates.parametrize(
+@pytest.mark.parametrize(
     ("known", "since", "suggested"), [(0, 0, False), (1, 0, False), (0, 1, False), (9, 0, True)]
 )
 def test_a_home_is_suggested_to_its_residents_and_not_to_guests(known, since, suggested):
