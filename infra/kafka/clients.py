@@ -5,17 +5,15 @@ import logging
 from collections import defaultdict
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
-from functools import partialmethod
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, AIOKafkaProducer
-from aiokafka.consumer.fetcher import Fetcher
 from aiokafka.errors import GroupAuthorizationFailedError, KafkaError, TopicAuthorizationFailedError
-from aiokafka.protocol.metadata import MetadataRequest
 
 from sojourn.infra.core.ids import keys_of
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.errors import Unreachable
+from sojourn.infra.kafka.aiokafka_workarounds import patch_aiokafka
 from sojourn.infra.kafka.logins import NoToken, login_options, token_provider
 from sojourn.infra.settings import ServiceSettings
 
@@ -28,19 +26,7 @@ Headers = Sequence[tuple[str, bytes]]
 # It reports every retry, many times a second. Our own line says what an operator needs.
 logging.getLogger("aiokafka").setLevel(logging.CRITICAL)
 
-_close_fetcher = Fetcher.close
-
-
-async def _close_quietly(fetcher: Any) -> None:
-    await asyncio.gather(_close_fetcher(fetcher), return_exceptions=True)
-
-
-# In an outage, aiokafka 0.14 cancels a fetch that waits to retry, and lets the CancelledError out of
-# `consumer.stop()`. That would end our task or Faust's thread, whose consumer we cannot otherwise reach.
-Fetcher.close = _close_quietly
-
-# aiokafka has no setting for this. A broker would give any topic that a client names the wrong partitions.
-MetadataRequest.__init__ = partialmethod(MetadataRequest.__init__, allow_auto_topic_creation=False)
+patch_aiokafka()
 
 
 def client_options(settings: ServiceSettings) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from aiokafka import TopicPartition
 
+from sojourn.infra.kafka.aiokafka_workarounds import limit_metadata
 from sojourn.infra.kafka.clients import TIMEOUT_SECONDS, open_consumer, reaching_kafka
 from sojourn.infra.settings import ServiceSettings
 
@@ -72,8 +73,7 @@ class Reader:
                 yield records
         finally:
             self._consumer.unsubscribe()
-            # With no topic named, aiokafka would ask for the metadata of the whole cluster.
-            self._consumer._client.set_topics(self._topics)
+            limit_metadata(self._consumer, self._topics)
 
     async def _fetch(self, left: Mapping[TopicPartition, range]) -> tuple[list[Any], dict[Any, range]]:
         """Some records, and the stretches that remain. The markers of transactions pass unseen."""
