@@ -3,7 +3,8 @@
 import asyncio
 import logging
 from collections.abc import AsyncGenerator
-from itertools import count
+from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import msgspec
@@ -11,7 +12,10 @@ from aiokafka import TopicPartition
 
 from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_consumer
-from sojourn.infra.kafka.topics import MissingTopic, find_topics, open_admin
+from sojourn.infra.kafka.forgotten import ForgottenUsers
+from sojourn.infra.kafka.reader import open_reader
+from sojourn.infra.kafka.redaction import is_forgotten
+from sojourn.infra.kafka.topics import MissingTopic, Topic, find_topics, open_admin
 from sojourn.infra.settings import ServiceSettings
 
 log = logging.getLogger(__name__)
@@ -20,31 +24,39 @@ log = logging.getLogger(__name__)
 async def tail_topic(
     settings: ServiceSettings, name: str, *, new: bool, follow: bool
 ) -> AsyncGenerator[bytes, None]:
-    topic = settings.topic(name)
-    tps = [TopicPartition(topic, partition) for partition in range(await _find(settings, topic, follow))]
-    async with open_consumer(settings, auto_offset_reset="latest" if new else "earliest") as consumer:
+    """Leaves out the records of forgotten users."""
+    topic, forgotten = settings.topic(name), ForgottenUsers()
+    async with (
+        open_admin(settings) as admin,
+        open_reader(settings) as reader,
+        open_consumer(settings, auto_offset_reset="latest" if new else "earliest") as consumer,
+    ):
+        partitions = await _count_partitions(admin, settings, topic, wait=follow)
+        tps = [TopicPartition(topic, partition) for partition in range(partitions)]
         consumer.assign(tps)
         ends = await consumer.end_offsets(tps)
         while follow or any([await consumer.position(tp) < ends[tp] for tp in tps]):
-            fetched = await consumer.getmany(timeout_ms=500)
-            yield b"".join(_line(record) for share in fetched.values() for record in share)
+            if records := [*chain(*(await consumer.getmany(timeout_ms=500)).values())]:
+                with suppress(MissingTopic):  # before the first worker has started
+                    await find_topics(admin, settings, [settings.topic(Topic.FORGOTTEN)])
+                    await forgotten.refresh(reader)
+            yield b"".join(_line(record) for record in records if not is_forgotten(record, name, forgotten))
 
 
-async def _find(settings: ServiceSettings, topic: str, wait: bool) -> int:
-    """The topic's partitions. To create it would fix their number, and hide a mistyped prefix."""
-    async with open_admin(settings) as admin:
-        for attempt in count():
-            try:
-                partitions = await find_topics(admin, settings, [topic])
-                break
-            except MissingTopic as missing:
-                advice = f"{missing}: start a worker, or check --prefix"
-                if not wait:
-                    raise SojournError(advice) from None
-                if not attempt:
-                    log.warning("%s; waiting", advice)
-                await asyncio.sleep(0.5)
-    return partitions[topic]
+async def _count_partitions(admin: Any, settings: ServiceSettings, topic: str, *, wait: bool) -> int:
+    """To create a missing topic would fix their number, and hide a mistyped prefix."""
+    warned = False
+    while True:
+        try:
+            return (await find_topics(admin, settings, [topic]))[topic]
+        except MissingTopic as missing:
+            advice = f"{missing}: start a worker, or check --prefix"
+            if not wait:
+                raise SojournError(advice) from None
+            if not warned:
+                log.warning("%s; waiting", advice)
+            warned = True
+            await asyncio.sleep(0.5)
 
 
 def _line(record: Any) -> bytes:
