@@ -112,6 +112,8 @@ def _detect_encoding(data: bytes) -> str:
     found = detect(data, max_bytes=first + 2**20, include_encodings=usual, compat_names=False)["encoding"]
     if found is None:
         raise SojournError("this is neither text nor Parquet, a workbook, a zip archive or a gzipped file")
+    if found in _WESTERN and data.isascii():
+        return "utf-8"
     if found in _WESTERN:
         cells = re.findall(rb"[A-Za-z]*+[\x80-\xff][^,;\t\r\n]*", data[max(first - 20, 0) : first + 2**18])
         words = b" ".join(sorted({*cells})) + b" "

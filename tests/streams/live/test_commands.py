@@ -30,7 +30,10 @@ def test_a_file_goes_in_by_feed_and_shows_in_tail_and_status(live, tmp_path):
     began = time.monotonic()
     fed = live.run("feed", tmp_path / "checkins.csv", "--friends", tmp_path / "friends.csv", "--speed", 7200)
     assert time.monotonic() - began >= 2  # four hours of check-ins
-    assert fed.stdout.startswith("Sent 3 check-ins and 1 friendship.\nRejected 1 row:")
+    sent, columns, rejected = fed.stdout.splitlines()
+    assert sent == "Sent 3 check-ins and 1 friendship."
+    assert columns == "Columns: user_id, timestamp, venue_id, lat, lon, category; encoding utf-8"
+    assert rejected.startswith("Rejected 1 row:")
     live.settle()
 
     [gap] = map(json.loads, live.run("tail", "gaps", "--exit").stdout.splitlines())
