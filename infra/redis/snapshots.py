@@ -45,9 +45,19 @@ class SnapshotInfo(msgspec.Struct, frozen=True, kw_only=True, rename={"fingerpri
     progress: list[Progress]  # of each partition, when the refit read it
     files: dict[str, SnapshotFile] = {}  # none once the snapshot is discarded
 
+    @property
+    def epochs(self) -> list[int]:
+        return [each.epoch for each in self.progress]
+
 
 def lease_on_refit(store: Store, seconds: float) -> Any:
     return store.redis.lock(store.key(SHARED, "lease"), seconds, blocking=False, thread_local=False)
+
+
+async def claim_refits(store: Store, fingerprint: Fingerprint, started: float, seconds: float) -> bool:
+    """Whether a worker may refit. Among workers that differ, the one that started last decides."""
+    arguments = msgspec.json.encode(fingerprint), started, round(seconds * 1000)
+    return bool(await store.run("claim_refits", SHARED, *arguments, keys=[store.key(SHARED, "refitter")]))
 
 
 async def snapshot_info(store: Store) -> SnapshotInfo | None:

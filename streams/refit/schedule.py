@@ -15,7 +15,7 @@ from sojourn.infra.errors import Unreachable
 from sojourn.infra.redis.connection import Store, reaching_redis
 from sojourn.infra.redis.partitions import progress
 from sojourn.infra.redis.queries import totals
-from sojourn.infra.redis.snapshots import lease_on_refit, snapshot_info
+from sojourn.infra.redis.snapshots import claim_refits, lease_on_refit, snapshot_info
 from sojourn.infra.settings import EngineSettings, WorkerSettings
 from sojourn.streams.monitoring import metrics
 from sojourn.streams.pipeline.processor import Processor
@@ -39,16 +39,22 @@ async def follow_snapshots(processor: Processor, settings: EngineSettings) -> No
 
 async def adopt_snapshot(processor: Processor, settings: EngineSettings) -> None:
     loaded = await load_latest(processor.store, processor.loaded)
-    if loaded is not processor.loaded and (info := loaded.info):
-        await asyncio.to_thread(warm_up, loaded, settings)
-        processor.loaded = loaded
-        log.info("serving %s", info.name)
+    if loaded is processor.loaded:
+        return
+    await asyncio.to_thread(warm_up, loaded, settings)
+    processor.loaded = loaded
+    log.info("serving %s", loaded.snapshot.name)
+    if info := loaded.info:
         metrics.REFIT_SECONDS.set(info.seconds)
         metrics.SNAPSHOT_AGE.set_function(lambda: time.time() - info.published)
 
 
 class RefitScheduler:
-    """Every worker offers to refit, and a lease in Redis lets one at a time do it."""
+    """Every worker offers to refit, and a lease in Redis lets one at a time do it.
+
+    While workers differ in release or weights, only those like the one that started last make the offer.
+    They would otherwise replace each other's snapshots and homes in turn.
+    """
 
     def __init__(self, store: Store, engine: EngineSettings, settings: WorkerSettings) -> None:
         self._store = store
@@ -56,14 +62,23 @@ class RefitScheduler:
         self._settings = settings
         self._lease = lease_on_refit(store, settings.session_seconds)
         self._started = time.time()
+        self._claimed = True
 
     async def run(self) -> None:
         while True:
             await asyncio.sleep(_POLL_SECONDS)
             with suppress(Unreachable), reaching_redis(self._store.settings):
                 token = uuid.uuid4().hex
-                if await self._due() and await self._lease.acquire(token=token):
+                if await self._claim() and await self._due() and await self._lease.acquire(token=token):
                     await self._refit_under_lease(token)
+
+    async def _claim(self) -> bool:
+        fingerprint, seconds = fingerprint_of(self._method), self._settings.session_seconds
+        claimed = await claim_refits(self._store, fingerprint, self._started, seconds)
+        if self._claimed and not claimed:
+            log.warning("refit: left to a newer worker, which has another release or other weights")
+        self._claimed = claimed
+        return claimed
 
     async def _refit_under_lease(self, token: str) -> None:
         succeeded = False
@@ -86,10 +101,9 @@ class RefitScheduler:
         now = await gather_all(
             progress(self._store, partition) for partition in await self._store.partitions()
         )
-        if [each.epoch for each in now] != [each.epoch for each in info.progress]:
+        if [each.epoch for each in now] != info.epochs:
             return True  # it holds check-ins that have been erased
         if (info.method, info.fingerprint) != (self._method, fingerprint_of(self._method)):
-            # Only once without a pause, or two releases would take turns for as long as both run.
             return rested or info.published < self._started
         return rested and now != info.progress
 
@@ -108,6 +122,7 @@ class RefitScheduler:
         try:
             while not ended.done() and time.monotonic() < deadline:
                 await self._lease.reacquire()
+                await self._claim()
                 await asyncio.wait([ended], timeout=self._settings.session_seconds / 4)
         finally:
             with suppress(ProcessLookupError):

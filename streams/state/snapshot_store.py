@@ -51,10 +51,16 @@ def can_load(info: SnapshotInfo, method: MethodName) -> bool:
 
 
 async def load_latest(store: Store, current: LoadedSnapshot) -> LoadedSnapshot:
-    """The stored snapshot if it is new, and of this method and release; otherwise the current one."""
+    """The stored snapshot if it is new, and of this method and release; otherwise the current one.
+
+    A snapshot from before an erasure is dropped even if its successor cannot be loaded.
+    """
     info = await snapshot_info(store)
-    if info is None or info == current.info or not can_load(info, current.snapshot.method):
+    if info is None or info == current.info:
         return current
+    if not can_load(info, current.snapshot.method):
+        holds_erased = current.info and current.info.epochs != info.epochs
+        return LoadedSnapshot.first(current.snapshot.method) if holds_erased else current
     try:
         model_file, venues_file = [await download(store, info, name) for name in FILES]
     except DamagedSnapshot:

@@ -28,6 +28,7 @@ from sojourn.models.fused.model import Weights
 from sojourn.streams import engine
 from sojourn.streams.refit.fingerprint import fingerprint_of
 from sojourn.streams.replay import Replay
+from sojourn.streams.state.snapshot_store import load_latest
 from sojourn.weights import shipped
 from tests.streams.live.deployment import START, encode, wander
 from tests.streams.live.direct import open_direct
@@ -109,7 +110,7 @@ def test_a_venue_that_moves_keeps_the_ids_of_replay_and_the_positions_that_were_
     assert [gap["to"]["lat"] for gap in live] == frame["lat"][1:].to_list()
 
 
-def test_a_very_late_checkin_is_judged_as_if_it_had_come_in_time(play):
+def test_a_very_late_checkin_is_scored_as_if_it_had_come_in_time(play):
     trace = wander(6 * HISTORY, users=1)
     for late in (HISTORY - 1, 2 * HISTORY, 3 * HISTORY + 7, 5 * HISTORY + 1):
         _, in_time, _ = play(in_batches([trace[: late + 2]]))
@@ -206,7 +207,24 @@ def test_new_weights_replace_those_in_the_snapshot_at_the_next_refit(play, monke
         fingerprint_of.cache_clear()
 
 
-def test_a_refit_posts_only_the_homes_that_changed(play):
+def test_a_snapshot_from_before_an_erasure_is_dropped_though_the_next_is_of_another_release(play):
+    async def scenario(direct):
+        await direct.take(wander(100))
+        await direct.refit()
+        before = direct.processor.loaded
+        for partition in await direct.store.partitions():
+            await expire(direct.store, partition, START + 6000)
+        await direct.refit()
+        pointer = direct.store.key("shared", "snapshot")
+        stored = await direct.store.call("GET", pointer)
+        await direct.store.call("SET", pointer, stored.replace(b'"layout":"', b'"layout":"other-'))
+        assert await load_latest(direct.store, direct.processor.loaded) is direct.processor.loaded
+        assert (await load_latest(direct.store, before)).snapshot.name == "fused-default"
+
+    play(scenario)
+
+
+def test_a_refit_publishes_only_the_homes_that_changed(play):
     async def scenario(direct):
         await direct.take(wander(1000))
         await direct.refit()

@@ -1,10 +1,15 @@
 import json
 import os
+import shutil
 import signal
+from importlib.resources import files
 
 import pytest
 
+from sojourn.infra.files.npz import dump_arrays
 from sojourn.infra.kafka.topics import Topic
+from sojourn.models.fused.model import Weights
+from sojourn.weights import shipped
 from tests.services.waiting import wait_until
 from tests.streams.live.deployment import START, wander
 from tests.streams.live.verifier import FLAWLESS
@@ -73,6 +78,27 @@ def test_a_snapshot_of_another_release_is_not_opened_and_is_replaced_at_once(liv
     worker = live.start_worker(refit_seconds=3600)
     worker.wait_for_log(f"serving {name}")
     assert json.loads(live.redis.get(pointer))["recipe"]["layout"] != "0.0.1-other"
+
+
+@pytest.mark.slow
+def test_of_workers_with_different_weights_only_the_newer_refits(deploy, services, tmp_path):
+    weights = shutil.copytree(files("sojourn.weights"), tmp_path / "weights")
+    old = shipped(Weights, "fused")
+    new = old._replace(detector=type(old.detector)(*(2 * part for part in old.detector)))
+    (weights / "fused.npz").write_bytes(dump_arrays(new))
+    live = deploy(services, refit_seconds=0.5, session_seconds=6)
+    live.send(wander(1000))
+    older = live.start_worker()
+    snapshot_of(live, 1000)
+
+    newer = live.start_worker(weights=weights)
+    older.wait_for_log("left to a newer worker")
+    for count in (1001, 1002):
+        live.send(wander(1, start=LATER + count))
+        older.wait_for_log(f"serving {snapshot_of(live, count)}")
+    assert older.log().count("refit: started") == 1
+    newer.kill()
+    wait_until(lambda: older.log().count("refit: published") == 2, "the older one to take over", seconds=300)
 
 
 def test_the_paper_method_runs_live_too(deploy, services):
