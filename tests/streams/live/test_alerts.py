@@ -68,7 +68,7 @@ def test_the_list_fills_again_when_its_users_are_forgotten(play):
 
 def test_one_users_alerts_are_found_behind_other_users_and_among_old_pages(play):
     async def scenario(direct):
-        await direct.take(wander(4 * HISTORY, users=1))
+        await direct.take([("u0", START + 9000 * n, f"v{n % 7}") for n in range(4 * HISTORY)])
         await direct.take([("busy", LATER + 9000 * n, f"v{n % 7}") for n in range(300)])
         theirs = published(direct, "u0".__eq__)
         assert len(theirs) > 2 * HISTORY
