@@ -22,7 +22,7 @@ from sojourn.infra.redis.pages import (
     read_pages,
     rows_through,
 )
-from sojourn.infra.redis.partitions import GAP_KEYS, progress
+from sojourn.infra.redis.partitions import GAP_KEYS, Progress, progress
 from sojourn.infra.redis.scan import scan
 from sojourn.infra.redis.venues import group_visits
 from sojourn.models.core.trajectories import CHECKIN, DAY
@@ -64,8 +64,13 @@ async def forgotten_offset(store: Store, partition: int) -> int:
     return int(await store.call("HGET", store.key(partition, "state"), "forgotten_offset") or 0)
 
 
-async def set_forgotten_offset(store: Store, partition: int, offset: int) -> None:
-    await store.call("HSET", store.key(partition, "state"), "forgotten_offset", offset)
+async def set_forgotten_offset(store: Store, partition: int, seen: Progress, offset: int) -> None:
+    """Does nothing if a batch has been committed since `seen`: it may hold what was to be erased."""
+    await store.run("erasures_applied", partition, seen.offset, offset)
+
+
+async def reset_forgotten_offset(store: Store, partition: int) -> None:
+    await store.call("HDEL", store.key(partition, "state"), "forgotten_offset")
 
 
 async def _next_cuts(store: Store, partition: int, pending: dict[int, int]) -> list[_Cut]:

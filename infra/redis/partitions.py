@@ -63,6 +63,7 @@ class Change(NamedTuple):
     friendships: Rows = np.empty(0, np.void)
     outbox_entries: Sequence[OutboxEntry] = ()
     mark: bytes = b""  # identifies the last by-user record that is applied
+    forgotten_offset: int | None = None  # the erasures before it were left out of the batch
 
 
 Outbox = list[tuple[bytes, OutboxEntry]]  # each entry with its id
@@ -99,6 +100,7 @@ async def commit(store: Store, partition: int, seen: Progress, offset: int, chan
         change.gaps.tobytes(),
         change.model,
         change.mark,
+        "" if change.forgotten_offset is None else change.forgotten_offset,
         *(part for entry in change.outbox_entries for part in _encode(entry)),
         keys=keys,
     )

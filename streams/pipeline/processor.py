@@ -11,8 +11,11 @@ After a crash before 3 the batch is applied again; after a crash from 3 on, its 
 
 import time
 from collections.abc import Mapping
+from itertools import compress
 
-from sojourn.infra.core.ids import IdLookup
+import numpy as np
+
+from sojourn.infra.core.ids import IdLookup, keys_of
 from sojourn.infra.core.partitioning import partition_of
 from sojourn.infra.kafka.batches import Arrivals
 from sojourn.infra.kafka.clients import Producer
@@ -21,7 +24,7 @@ from sojourn.infra.kafka.marks import Mark
 from sojourn.infra.redis import partitions
 from sojourn.infra.redis.connection import Store
 from sojourn.infra.redis.gaps import OpenGaps, open_among
-from sojourn.infra.redis.partitions import Outbox, Progress
+from sojourn.infra.redis.partitions import Outbox, OutboxEntry, Progress
 from sojourn.infra.redis.venues import empty_id_table, id_lookup, read_venue_ids
 from sojourn.infra.settings import EngineSettings, WorkerSettings
 from sojourn.models.core.keys import ABSENT, find_all
@@ -65,7 +68,7 @@ class Processor:
     ) -> bool:
         """Bring these partitions to these offsets. False if Redis refused any of them."""
         count, loaded = len(await self.store.partitions()), self.loaded
-        arrivals = self._drop_erased(arrivals)
+        arrivals, forgotten_offset = self._drop_erased(arrivals), self.forgotten.offset
         batch = collect(arrivals.users, arrivals.checkins)
         stored = await load_stored(self.store, self.cache, batch)
         step = engine.step(stored.trajectories, batch, loaded.snapshot, self._settings, detect=detect)
@@ -84,9 +87,8 @@ class Processor:
         of_users = slices(batch.users, count)
 
         async def commit_partition(partition: int, offset: int) -> bool:
-            change, seen = change_of(partition), self.progress[partition]
-            if partition in marks:
-                change = change._replace(mark=marks[partition].encode())
+            seen, mark = self.progress[partition], marks[partition].encode() if partition in marks else b""
+            change = change_of(partition)._replace(mark=mark, forgotten_offset=forgotten_offset)
             if partition in retracted:
                 retractions = retractions_of(retracted[partition], users, venues)
                 change = change._replace(outbox_entries=[retractions, *change.outbox_entries])
@@ -115,6 +117,11 @@ class Processor:
         )
         await partitions.clear_outbox(self.store, partition, outbox)
 
+    async def publish_waiting(self, partition: int) -> None:
+        """Empty the outbox. Its entries may be old, so users who were forgotten since are left out."""
+        while outbox := await partitions.read_outbox(self.store, partition):
+            await self.publish(partition, [(at, self._without_forgotten(at, entry)) for at, entry in outbox])
+
     def expired_through(self) -> int | None:
         """Check-ins up to this time are past their retention."""
         return None if self._retention_days is None else int(time.time() - self._retention_days * DAY)
@@ -136,6 +143,12 @@ class Processor:
         ended = self.forgotten.includes(friendships["user"]) | self.forgotten.includes(friendships["friend"])
         metrics.CHECKINS.labels("erased").inc(int(erased.sum()))
         return arrivals.keep(~erased, ~ended) if erased.any() or ended.any() else arrivals
+
+    def _without_forgotten(self, entry_id: bytes, entry: OutboxEntry) -> OutboxEntry:
+        users, committed = keys_of(entry.user_ids), int(entry_id.partition(b"-")[0]) // 1000
+        tombstones = np.array([not record for record in entry.records])
+        kept = tombstones | ~self.forgotten.covers(users, np.full(len(users), committed))
+        return OutboxEntry(entry.topic, [*compress(entry.user_ids, kept)], [*compress(entry.records, kept)])
 
     async def _emitted_among(self, split: Pairs, count: int) -> dict[int, OpenGaps]:
         parts = {at: part for at, part in enumerate(slices(split.user, count)) if part.stop > part.start}

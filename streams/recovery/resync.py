@@ -119,11 +119,7 @@ class Resync:
     async def _empty_outboxes(self, assigned: Collection[int]) -> None:
         """They hold the homes of a refit, and whatever a crash or an outage left unsent."""
         depths = await self._measure_outboxes(assigned)
-        await gather_all(map(self._empty_outbox, compress(assigned, depths)))
-
-    async def _empty_outbox(self, partition: int) -> None:
-        while outbox := await partitions.read_outbox(self._store, partition):
-            await self._processor.publish(partition, outbox)
+        await gather_all(map(self._processor.publish_waiting, compress(assigned, depths)))
 
     async def _check_logs(self, held: dict[int, range]) -> bool:
         """Whether each offset in Redis is one of the log that Kafka has. If not, it is moved, or we stop."""

@@ -12,7 +12,7 @@ from sojourn.infra.kafka.reader import Reader
 from sojourn.infra.kafka.topics import MissingTopic, Topic, ensure_topics, find_topics
 from sojourn.infra.redis import forgotten_copy
 from sojourn.infra.redis.connection import Store
-from sojourn.infra.redis.erasure import set_forgotten_offset
+from sojourn.infra.redis.erasure import reset_forgotten_offset
 from sojourn.infra.redis.losses import Loss, read_losses, record_losses
 from sojourn.streams.monitoring import metrics
 
@@ -69,7 +69,7 @@ class TopicRepair:
             tp = self._reader.topic_partition(Topic.FORGOTTEN, 0)
             await record_losses(store, [Loss.of(tp, len(copied))])
             for partition in await store.partitions():
-                await set_forgotten_offset(store, partition, 0)
+                await reset_forgotten_offset(store, partition)
             for user, through in lost:
                 await request_erasure(self._producer, user, through)
         self._compared = state

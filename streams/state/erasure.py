@@ -11,6 +11,7 @@ from sojourn.infra.kafka.topics import Topic, ensure_topics
 from sojourn.infra.redis import forgotten_copy
 from sojourn.infra.redis.connection import Store, open_store
 from sojourn.infra.redis.erasure import erase, forgotten_offset, set_forgotten_offset
+from sojourn.infra.redis.partitions import progress
 from sojourn.infra.redis.queries import trajectory
 from sojourn.infra.settings import ServiceSettings
 from sojourn.streams.waiting import gather_all
@@ -46,8 +47,10 @@ async def apply_erasures(store: Store, forgotten: ForgottenUsers, partitions: Co
     if not (due := forgotten.offset):
         return False
     applied = await gather_all(forgotten_offset(store, partition) for partition in partitions)
-    behind = {at: offset for at, offset in zip(partitions, applied, strict=True) if offset < due}
-    for partition, offset in behind.items():
+    behind = [partition for partition, offset in zip(partitions, applied, strict=True) if offset < due]
+    for partition in behind:
+        seen = await progress(store, partition)
+        offset = await forgotten_offset(store, partition)  # which a commit before `seen` may have lowered
         await erase(store, partition, forgotten.since(offset), forget=True)
-        await set_forgotten_offset(store, partition, due)
+        await set_forgotten_offset(store, partition, seen, due)
     return bool(behind)

@@ -1,8 +1,8 @@
 #!lua
 -- Writes one batch of one partition, or nothing. With the line above, Redis refuses the whole script
 -- when it is out of memory, and never stops it half way.
-local offset, epoch, next_offset, edits, visits, venue_ids, friendships, split, gaps, model, mark =
-  unpack(ARGV, 1, 11)
+local offset, epoch, next_offset, edits, visits, venue_ids, friendships, split, gaps, model, mark,
+  forgotten_offset = unpack(ARGV, 1, 12)
 local APPEND, SET_RECENT, PUT_PAGE, DROP_PAGE, COUNT_ARCHIVED, ADD_USER = 0, 1, 2, 3, 4, 5
 local PAGE_NAME = 18
 
@@ -39,11 +39,17 @@ for _, gap in entries(gaps, 33) do
   end
 end
 
--- 5. The offset, and the outputs, which wait in the outbox until Kafka has them.
+-- 5. The batch may hold users of erasures that its worker has not seen, so those are due again.
+local applied = tonumber(call('HGET', STATE, 'forgotten_offset') or 0)
+if forgotten_offset ~= '' and tonumber(forgotten_offset) < applied then
+  call('HSET', STATE, 'forgotten_offset', forgotten_offset)
+end
+
+-- 6. The offset, and the outputs, which wait in the outbox until Kafka has them.
 call('HSET', STATE, OFFSET, next_offset)
 if mark ~= '' then call('HSET', STATE, 'mark', mark) end
 local entry_ids = {}
-for first = 12, #ARGV, 3 do
+for first = 13, #ARGV, 3 do
   table.insert(entry_ids, add_to_outbox(ARGV[first], ARGV[first + 1], ARGV[first + 2]))
 end
 return entry_ids
