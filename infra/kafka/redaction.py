@@ -10,14 +10,15 @@ import numpy as np
 from sojourn.infra.core.ids import keys_of
 from sojourn.infra.files import decode_checkins
 from sojourn.infra.kafka.forgotten import ForgottenUsers
-from sojourn.infra.kafka.outputs import Gap, decode_or_none
+from sojourn.infra.kafka.outputs import decode_or_none, is_forgotten
 from sojourn.infra.kafka.topics import Topic
+from sojourn.infra.records.schemas import Gap
 
 _KEYED_BY_USER = (Topic.GAPS, Topic.PREDICTIONS, Topic.HOMES)
 _IN_FLIGHT_SECONDS = 15  # an output that was committed before an erasure may reach Kafka after it
 
 
-def is_forgotten(record: Any, topic: str, forgotten: ForgottenUsers) -> bool:
+def is_redacted(record: Any, topic: str, forgotten: ForgottenUsers) -> bool:
     """Whether the record names a forgotten user, and cannot be shown to be of a later trajectory."""
     if not forgotten.listed or record.value is None:  # a tombstone tells consumers to forget them too
         return False
@@ -31,7 +32,7 @@ def is_forgotten(record: Any, topic: str, forgotten: ForgottenUsers) -> bool:
     if topic == Topic.CHECKINS and len(valid := decode_checkins([record.value], math.inf).valid):
         return bool(forgotten.covers(keys_of(valid["user_id"].to_list()), valid["time"].to_numpy())[0])
     if topic == Topic.GAPS and (gap := decode_or_none(record.value, Gap)):
-        return gap.is_among(forgotten)
+        return is_forgotten(gap, forgotten)
     if topic in _KEYED_BY_USER:
         committed = record.timestamp // 1000 - _IN_FLIGHT_SECONDS
         return bool(forgotten.covers(users, np.full(len(users), committed)).any())

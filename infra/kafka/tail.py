@@ -14,7 +14,7 @@ from sojourn.infra.errors import SojournError
 from sojourn.infra.kafka.clients import open_consumer
 from sojourn.infra.kafka.forgotten import ForgottenUsers
 from sojourn.infra.kafka.reader import open_reader
-from sojourn.infra.kafka.redaction import is_forgotten
+from sojourn.infra.kafka.redaction import is_redacted
 from sojourn.infra.kafka.topics import MissingTopic, Topic, find_topics, open_admin
 from sojourn.infra.settings import ServiceSettings
 
@@ -40,7 +40,7 @@ async def tail_topic(
                 with suppress(MissingTopic):  # before the first worker has started
                     await find_topics(admin, settings, [settings.topic(Topic.FORGOTTEN)])
                     await forgotten.refresh(reader)
-            yield b"".join(_line(record) for record in records if not is_forgotten(record, name, forgotten))
+            yield b"".join(_line(record) for record in records if not is_redacted(record, name, forgotten))
 
 
 async def _count_partitions(admin: Any, settings: ServiceSettings, topic: str, *, wait: bool) -> int:
