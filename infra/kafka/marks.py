@@ -43,12 +43,12 @@ async def broken_among(
 ) -> set[Mark]:
     """The marks whose log was cut or replaced. One that has expired leaves no record to be passed over."""
     broken = {mark for mark in marks if mark.offset >= held[mark.tp].start}
-    stretches: dict[TopicPartition, range] = {}
+    ranges: dict[TopicPartition, range] = {}
     for mark in sorted(broken):
         if mark.offset in held[mark.tp]:
-            first = stretches[mark.tp].start if mark.tp in stretches else mark.offset
-            stretches[mark.tp] = range(first, mark.offset + 1)
-    async with aclosing(reader.read_in(stretches)) as fetches:
+            first = ranges[mark.tp].start if mark.tp in ranges else mark.offset
+            ranges[mark.tp] = range(first, mark.offset + 1)
+    async with aclosing(reader.read_in(ranges)) as fetches:
         async for records in fetches:
             broken -= {
                 Mark.of(TopicPartition(one.topic, one.partition), one.offset, one.value) for one in records

@@ -1,4 +1,4 @@
-"""Reads given stretches of a topic, outside any consumer group."""
+"""Reads given ranges of a topic's offsets, outside any consumer group."""
 
 import asyncio
 import time
@@ -49,9 +49,9 @@ class Reader:
                 ends = await self._consumer.end_offsets(list(tps))
         return {tp: range(starts[tp], ends[tp]) for tp in tps}
 
-    async def read(self, topic: str, stretches: Mapping[int, range]) -> AsyncGenerator[list[Record], None]:
-        """Records from the start of each stretch to its end, or a little further."""
-        tps = {self.topic_partition(topic, partition): stretch for partition, stretch in stretches.items()}
+    async def read(self, topic: str, ranges: Mapping[int, range]) -> AsyncGenerator[list[Record], None]:
+        """Records from the start of each range to its end, or a little further."""
+        tps = {self.topic_partition(topic, partition): offsets for partition, offsets in ranges.items()}
         async with aclosing(self.read_in(tps)) as fetches:
             async for records in fetches:
                 yield [
@@ -59,15 +59,15 @@ class Reader:
                     for one in records
                 ]
 
-    async def read_in(self, stretches: Mapping[TopicPartition, range]) -> AsyncGenerator[list[Any], None]:
+    async def read_in(self, ranges: Mapping[TopicPartition, range]) -> AsyncGenerator[list[Any], None]:
         """The same, as aiokafka's own records."""
-        left = {tp: stretch for tp, stretch in stretches.items() if stretch}
+        left = {tp: offsets for tp, offsets in ranges.items() if offsets}
         if not left:
             return
         self._consumer.assign(list(left))
         try:
-            for tp, stretch in left.items():
-                self._consumer.seek(tp, stretch.start)
+            for tp, offsets in left.items():
+                self._consumer.seek(tp, offsets.start)
             while left:
                 records, left = await self._fetch(left)
                 yield records
@@ -76,7 +76,7 @@ class Reader:
             limit_metadata(self._consumer, self._topics)
 
     async def _fetch(self, left: Mapping[TopicPartition, range]) -> tuple[list[Any], dict[Any, range]]:
-        """Some records, and the stretches that remain. The markers of transactions pass unseen."""
+        """Some records, and the ranges that remain. The markers of transactions pass unseen."""
         deadline, most = time.monotonic() + TIMEOUT_SECONDS, sum(map(len, left.values()))
         with reaching_kafka(self.settings):
             while time.monotonic() < deadline:
@@ -84,7 +84,7 @@ class Reader:
                 rest = {at: range(await self._consumer.position(at), was.stop) for at, was in left.items()}
                 if rest != left:
                     records = [record for share in fetched.values() for record in share]
-                    return records, {tp: stretch for tp, stretch in rest.items() if stretch}
+                    return records, {tp: offsets for tp, offsets in rest.items() if offsets}
             raise TimeoutError
 
 

@@ -27,16 +27,16 @@ async def newest_alerts(store: Store, limit: int, user: int | None = None) -> Ro
 async def pairs_closed_by(store: Store, partition: int, gaps: Rows) -> Pairs:
     """The two check-ins of each of these gaps, unless one has just been erased."""
     users = sorted({*gaps["user"].tolist()})
-    stretches = {}
+    rows_by_user = {}
     for user, (recent, archived) in zip(users, await read_heads(store, partition, users), strict=True):
         own = gaps[gaps["user"] == user]
         reaches_back = archived and own["time"].min() <= IDENTITY.unpack_from(recent)[0]
         pages = await pages_around(store, partition, user, own, recent) if reaches_back else []
-        stretches[user] = b"".join([*pages, recent])
+        rows_by_user[user] = b"".join([*pages, recent])
 
     owners, ends = [], []
     for user, time, venue in gaps.tolist():
-        rows = stretches[user]
+        rows = rows_by_user[user]
         end = rows_through(rows, (time, venue)) * ROW
         if end >= 2 * ROW and IDENTITY.unpack_from(rows, end - ROW) == (time, venue):
             owners.append(user)

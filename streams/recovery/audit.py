@@ -87,12 +87,12 @@ class Audit:
 
     async def _read(self, partition: int, gaps_partition: int, unread: range) -> int:
         """Reconcile the first of these records. Returns the offset that is accounted for afterwards."""
-        stretch = range(unread.start, min(unread.start + _RECORDS_AT_ONCE, unread.stop))
-        async with aclosing(self._reader.read(Topic.GAPS, {gaps_partition: stretch})) as fetches:
+        offsets = range(unread.start, min(unread.start + _RECORDS_AT_ONCE, unread.stop))
+        async with aclosing(self._reader.read(Topic.GAPS, {gaps_partition: offsets})) as fetches:
             async for records in fetches:
                 if not await self._reconcile(partition, records):
-                    return stretch.start
-        return stretch.stop
+                    return offsets.start
+        return offsets.stop
 
     async def _reconcile(self, partition: int, records: Sequence[Record]) -> bool:
         """False if Redis refused a commit."""

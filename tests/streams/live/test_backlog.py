@@ -43,7 +43,7 @@ def test_a_partition_that_gives_nothing_is_not_awaited_for_ever(monkeypatch):
     assert release(backlog, SECOND) == list(range(10))
 
 
-def test_history_and_news_are_never_in_one_batch():
+def test_history_and_current_checkins_are_never_in_one_batch():
     backlog = Backlog()
     backlog.add(FIRST, 0, checkins([5]))
     backlog.add(SECOND, 0, checkins([1, 2], backfill=True))

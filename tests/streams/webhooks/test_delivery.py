@@ -278,10 +278,10 @@ def test_delivery_resumes_after_redis_has_been_away(settings, server):
             wait_until(lambda: not health.problems(), "health to return")
 
 
-def test_a_courier_that_swallows_a_cancellation_is_still_stopped(settings, server, monkeypatch):
+def test_a_sender_that_swallows_a_cancellation_is_still_stopped(settings, server, monkeypatch):
     started, stopped = threading.Event(), threading.Event()
 
-    async def stubborn(_courier):
+    async def stubborn(_sender):
         started.set()
         with suppress(asyncio.CancelledError):
             await asyncio.Event().wait()
