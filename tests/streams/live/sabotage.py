@@ -8,6 +8,7 @@ import sys
 from sojourn.cli.main import main
 from sojourn.infra.kafka.clients import Producer
 from sojourn.infra.redis import connection, partitions
+from sojourn.streams.pipeline.agent import Agent
 from sojourn.streams.pipeline.intake import Intake
 from sojourn.streams.pipeline.processor import Processor
 from sojourn.streams.refit import schedule
@@ -70,6 +71,17 @@ def freeze_after_forwarding():
 
 def stall():
     Processor.process = lambda *_, **__: asyncio.Event().wait()
+
+
+def fail_on_what_faust_delivers():
+    apply = Agent._apply
+
+    async def failing(agent, records):
+        if sys._getframe(1).f_code.co_name == "take":
+            raise KeyError("a position")
+        await apply(agent, records)
+
+    Agent._apply = failing
 
 
 def crash_refits():

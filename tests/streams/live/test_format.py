@@ -216,5 +216,6 @@ def test_two_workers_finish_the_migration_of_one_that_was_killed(deploy, service
     homes = live.homes()
     assert homes["regular"]
     assert homes["u4"] is None
-    assert [json.loads(gap)["status"] for gap in live.values(Topic.GAPS)].count("retracted") == 1
+    gaps = map(json.loads, live.values(Topic.GAPS))  # a rebalance may send one twice
+    assert len({gap["id"] for gap in gaps if gap["status"] == "retracted"}) == 1
     wait_until(lambda: any("refit: published" in each.log() for each in live.workers), "a refit at once")

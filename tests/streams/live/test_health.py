@@ -2,7 +2,8 @@
 
 from tests.services.local import LocalRedis
 from tests.services.waiting import wait_until
-from tests.streams.live.deployment import wander
+from tests.streams.live.deployment import START, wander
+from tests.streams.live.verifier import FLAWLESS
 
 
 def test_a_full_redis_is_named_everywhere_and_asks_for_no_restart(deploy, services, own):
@@ -25,3 +26,16 @@ def test_a_stalled_agent_asks_for_a_restart_and_shows_in_the_status(live):
     live.send(wander(10))
     wait_until(lambda: worker.get("/livez") == (503, "agent: stalled"), "the liveness check to fail")
     wait_until(lambda: "agent: stalled" in live.status().problems, "the status to name it")
+
+
+def test_an_error_that_faust_would_hide_is_logged_and_counted_and_loses_nothing(live):
+    worker = live.start_worker("fail_on_what_faust_delivers").ready()
+
+    def counted():
+        live.send(wander(10, start=START + 600 * len(live.sent)))
+        return worker.metric("sojourn_agent_errors_total")
+
+    wait_until(counted, "the error to be counted")
+    assert live.verdict() == FLAWLESS
+    assert "a step failed (KeyError)" in worker.log()
+    assert "a position" not in worker.log()
