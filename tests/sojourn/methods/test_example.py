@@ -7,6 +7,7 @@ import pytest
 import sojourn
 from sojourn.cli.main import main
 from sojourn.infra.kafka.topics import Topic
+from tests.sojourn.web.serving import serving
 from tests.streams.live.deployment import QUICK, START, Deployment, wander
 
 pytestmark = pytest.mark.usefixtures("example")
@@ -50,7 +51,7 @@ def test_evaluate_compares_it_with_the_built_in_methods(trace, tmp_path, capsys)
     assert "next-stop" in capsys.readouterr().out
 
 
-def test_a_worker_refits_it_and_predicts_from_the_stored_snapshot(services, prefix, tmp_path):
+def test_a_worker_refits_it_and_shares_its_snapshot_with_serve(services, prefix, tmp_path, monkeypatch):
     with Deployment(
         services, prefix, tmp_path, **QUICK | {"method": "next-stop", "refit_seconds": 1}
     ) as live:
@@ -62,3 +63,11 @@ def test_a_worker_refits_it_and_predicts_from_the_stored_snapshot(services, pref
 
         assert_by_the_example(map(json.loads, live.values(Topic.PREDICTIONS)))
         assert all(home["model"].startswith("next-stop-") for home in live.homes().values())
+
+        with serving(live.environment()) as site:
+            assert_by_the_example(gap["prediction"] for gap in site.get("/v1/gaps", user_id="u1")["items"])
+
+        monkeypatch.delenv("PYTHONPATH")
+        without_the_package = live.run("serve", "--port=0")
+        assert without_the_package.returncode == 1
+        assert "no method named 'next-stop'" in without_the_package.stderr
