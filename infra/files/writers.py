@@ -28,10 +28,10 @@ def flatten(records: pl.DataFrame) -> pl.DataFrame:
         records.select(
             "gap_id",
             "user_id",
-            list=pl.lit(name),
-            rank=pl.int_ranges(1, pl.col(name).list.len() + 1),
-            entry=name,
-            model="model",
+            pl.lit(name).alias("list"),
+            pl.int_ranges(1, pl.col(name).list.len() + 1).alias("rank"),
+            pl.col(name).alias("entry"),
+            pl.exclude("gap_id", "user_id", "venues", "unseen"),
         )
         .with_row_index()
         .filter(pl.col("rank").list.len() > 0)

@@ -60,9 +60,10 @@ def test_a_column_that_is_missing_or_unknown_is_named():
         frame_of(Friendship, {"user_id": ["a"], "since": [1]})
 
 
-def test_the_flat_table_of_predictions_has_every_field():
-    nested = {*Prediction.__struct_fields__, *Suggestion.__struct_fields__} - {"venues", "unseen"}
-    assert set(flatten(frame_schema(Prediction).to_frame()).columns) == nested | {"list", "rank"}
+def test_a_new_field_of_a_prediction_reaches_the_flat_table():
+    predictions = frame_schema(Prediction).to_frame().with_columns(later=pl.lit(1))
+    columns = ["gap_id", "user_id", "list", "rank", *Suggestion.__struct_fields__, "model", "later"]
+    assert flatten(predictions).columns == columns
 
 
 def test_feed_writes_every_field_of_a_checkin_and_a_friendship():
