@@ -96,7 +96,8 @@ def id_checks(ids: dict[RejectReason, pl.Series]) -> Checks:
     first, *others = ids.values()
     joined = reduce(pl.Series.append, others, first.clone())
     sizes = joined.str.len_bytes().to_numpy().reshape(len(ids), len(first))
-    return [*zip(ids, ~(sizes > 0), strict=True), (RejectReason.LONG_ID, (sizes > MAX_ID_BYTES).any(axis=0))]
+    too_long = np.logical_or.reduce(sizes > MAX_ID_BYTES)
+    return [*zip(ids, ~(sizes > 0), strict=True), (RejectReason.LONG_ID, too_long)]
 
 
 def position_checks(lat: Floats, lon: Floats) -> Checks:
