@@ -48,6 +48,7 @@ def test_a_backfill_retracts_the_open_gap_that_it_splits(live):
     assert [json.loads(gap)["status"] for gap in live.values(Topic.GAPS)] == ["open", "retracted"]
 
 
+@pytest.mark.slow
 def test_a_rebuild_by_a_keener_worker_raises_no_alert_and_keeps_the_open_ones(deploy, services, own):
     live = deploy(services._replace(redis=own(LocalRedis()).url), all_gaps=False)
     for number, threshold in enumerate([0, 1]):

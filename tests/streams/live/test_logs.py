@@ -38,6 +38,7 @@ def stores_all(live):
     return live.state().trajectories == expected.trajectories
 
 
+@pytest.mark.slow
 def test_topics_that_are_replaced_and_refilled_past_the_old_offsets_lose_nothing(live):
     worker = live.start_worker().ready()
     live.send(stretch(0))

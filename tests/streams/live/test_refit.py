@@ -25,6 +25,7 @@ def snapshot_of(live, checkins):
     return wait_until(covering, f"a snapshot of {checkins} check-ins", seconds=300)
 
 
+@pytest.mark.slow
 def test_the_last_good_snapshot_keeps_serving_while_refits_crash(deploy, services):
     live = deploy(services, refit_seconds=0.5)
     live.send(wander(1000))

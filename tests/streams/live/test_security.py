@@ -48,6 +48,7 @@ def secure_kafka(pem):
     return kafka, mutual
 
 
+@pytest.mark.slow
 def test_a_worker_runs_over_tls_with_passwords_and_no_message_shows_one(own, deploy, pem):
     kafka, mutual = secure_kafka(pem)
     port = free_port()

@@ -38,7 +38,7 @@ def test_a_worker_outruns_a_failing_receiver_then_sends_every_alert_but_a_forgot
 ):
     with receiving() as server, Deployment(services, prefix, tmp_path, **QUICK, threshold=0) as live:
         server.answer = lambda message: (503, {})
-        live.send([(f"u{n % 12}", RECENT + 120 * n, f"v{n % 17}") for n in range(300)])
+        live.send([(f"u{n % 30}", RECENT + 120 * n, f"v{n % 17}") for n in range(300)])
         worker = live.start_worker(webhook_url=f"{server.url}?key=hush", webhook_secret=SECRET)
         assert live.settle().checkins == 300
 
@@ -48,16 +48,16 @@ def test_a_worker_outruns_a_failing_receiver_then_sends_every_alert_but_a_forgot
         assert live.run("forget", forgotten).returncode == 0
         server.answer = lambda message: (204, {})
 
-        standing = [gap for gap in gaps.values() if gap["alert"] and gap["status"] == "open"]
+        alerts = [gap for gap in gaps.values() if gap["alert"] and gap["status"] == "open"]
         expected = {
             f"alert_{gap['id']}": {"gap": gap, "prediction": predictions[gap["id"]]}
-            for gap in standing
+            for gap in alerts
             if gap["user_id"] != forgotten
         }
         wait_until(lambda: expected.keys() <= {post.id for post in server.taken()}, "every alert")
         taken = {post.id: post.message["data"] for post in server.taken()}
 
-    assert 200 < len(expected) < len(standing)
+    assert 200 < len(expected) < len(alerts)
     assert expected.items() <= taken.items()
     assert forgotten not in {data["gap"]["user_id"] for data in taken.values()}
     assert "status 503" in worker.log()
