@@ -24,7 +24,7 @@ def test_a_checkin_dated_23_hours_ahead_leaves_the_gaps_of_other_users_alone(liv
             await worker.refit()
             worker.published.clear()
             await worker.take(checkins[3000:])
-            return [json.loads(gap)["probability"] for gap in worker.published["gaps"]]
+            return {gap["id"]: gap["probability"] for gap in map(json.loads, worker.published["gaps"])}
 
     on_time, ahead = (asyncio.run(probabilities(f"{live.prefix}-{n}", n * 3600)) for n in (0, 23))
     assert len(on_time) == 100
