@@ -42,7 +42,7 @@ PIP_INSTALL := .venv/bin/python -m pip install --quiet --disable-pip-version-che
 	$(PIP_INSTALL) '.[dev]'
 	@touch $@ .venv/runtime
 
-# numba notices a change to a kernel's own file, but not to the files of the kernels that it calls.
+# Each version of the models has its own compiled kernels, and the old ones would pile up.
 .venv/kernels: $(shell find models -name '*.py') | .venv/bin/pip
 	@find $(SOURCE) -name '*.nb[ic]' -delete
 	@touch $@

@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from functools import cache
+from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any, NamedTuple, TypeVar, cast
+from zlib import crc32
 
 import numba
 import numpy as np
@@ -30,10 +34,28 @@ _INNER = _OPTIONS | {"_nrt": False, "no_cpython_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls. It is cached on disk and releases the GIL."""
+    # numba names its cache after the function, and notices no change in another file. It would serve stale
+    # code after an edit or an upgrade, or fail on a class that is gone.
+    function.__qualname__ += f"_{_models_digest():08x}"
     compiled = numba.njit(nogil=True, **_OPTIONS)(function)
     with suppress(RuntimeError):  # with nowhere to write, each process compiles for itself
         compiled.enable_caching()
     return cast(Function, compiled)
+
+
+@cache
+def _models_digest() -> int:
+    return source_digest(files("sojourn.models"))
+
+
+def source_digest(folder: Traversable, digest: int = 0) -> int:
+    """Changes with any Python file below the folder."""
+    for entry in sorted(folder.iterdir(), key=lambda entry: entry.name):
+        if entry.name.endswith(".py"):
+            digest = crc32(entry.read_bytes(), digest)
+        elif entry.name != "__pycache__" and entry.is_dir():
+            digest = source_digest(entry, digest)
+    return digest
 
 
 def inner(function: Function) -> Function:

@@ -29,7 +29,6 @@ DETECTION_FEATURES = table_through(EndpointFeature)
 # The network's outputs, as log odds: that a visit is hidden, and that one would be among the first ten.
 HIDES, NAMEABLE = 0, 1
 _BLOCK = 128
-_CACHE_KEY = DETECTION_FEATURES.cache_key()
 
 
 def score(
@@ -56,7 +55,7 @@ def score(
         population.activity,
     )
     past, layers = new_pair_buffer(), new_network_buffer(network, _BLOCK)
-    _score(network, context, pairs, expected, past, layers, outputs, inputs, _CACHE_KEY)
+    _score(network, context, pairs, expected, past, layers, outputs, inputs)
 
     scores = np.empty(len(closing), SCORE)
     scores["log_odds"] = outputs[HIDES]
@@ -77,7 +76,6 @@ def _score(
     layers: NetworkBuffer,
     outputs: Floats,
     inputs: Floats,
-    cache_key: Rows,
 ) -> None:
     for first in range(0, len(pairs.users), _BLOCK):
         cases = min(_BLOCK, len(pairs.users) - first)

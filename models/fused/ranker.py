@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from sojourn.models.core.accumulators import TopK, select_top_k
-from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, Rows, f32, i64, inner, kernel, summing
+from sojourn.models.core.arrays import Bools, Floats, Ints, Keys, f32, i64, inner, kernel, summing
 from sojourn.models.core.keys import ABSENT
 from sojourn.models.core.results import Predictions, Ranking
 from sojourn.models.core.roles import Role
 from sojourn.models.core.trajectories import HISTORY
-from sojourn.models.fused.candidates import RANKING_FEATURES, generate_candidates
+from sojourn.models.fused.candidates import generate_candidates
 from sojourn.models.fused.features.ranking.buffer import (
     CAPACITY,
     COLUMNS,
@@ -39,7 +39,6 @@ VENUES, UNSEEN = 0, 1
 _RULED_OUT = f32(-1e30)
 # The second head also learns from venues whose every visit is hidden, which are easier to guess.
 _UNSEEN_SHARPNESS = f32(0.8)
-_CACHE_KEY = RANKING_FEATURES.cache_key()
 
 
 class CandidateInputs(NamedTuple):
@@ -59,7 +58,6 @@ class RankerWorkspace(NamedTuple):
     past: VisitBuffer
     best: TopK
     order: Ints  # of the gaps
-    cache_key: Rows
 
 
 def rank(network: Network, population: Population, gaps: Histories, top: int) -> Predictions:
@@ -88,7 +86,7 @@ def _run(
     # One user's gaps read much the same memory. Candidates, though, are listed in the order given.
     order = np.arange(kept) if kept else np.argsort(gaps.ends)
     buffer = new_candidate_buffer(layers.features[:VARYING_FEATURES], layers.common, population.venue_stats)
-    workspace = RankerWorkspace(layers, buffer, new_visit_buffer(), TopK.blank(top), order, _CACHE_KEY)
+    workspace = RankerWorkspace(layers, buffer, new_visit_buffer(), TopK.blank(top), order)
     _rank(network, population, gaps, workspace, predictions, found)
     return predictions, found
 

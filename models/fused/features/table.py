@@ -12,11 +12,6 @@ declaration, so a feature is added by a line in its group and the code beside it
 from collections import namedtuple
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar, cast
-from zlib import crc32
-
-import numpy as np
-
-from sojourn.models.core.arrays import Rows
 
 Group = TypeVar("Group")
 
@@ -24,13 +19,6 @@ Group = TypeVar("Group")
 class FeatureTable(NamedTuple):
     names: tuple[str, ...] = ()  # such as "category.has_category"
     floors: tuple[float, ...] = ()  # 0 for a linear feature
-
-    def cache_key(self) -> Rows:
-        """An empty array whose type depends on the names, for a kernel to take as an argument.
-
-        numba caches by argument types. Without it, a cached kernel would keep filling the old rows.
-        """
-        return np.empty(0, [(f"table_{crc32(' '.join(self.names).encode())}", "u1")])
 
 
 def linear() -> int:

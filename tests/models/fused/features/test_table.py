@@ -1,4 +1,4 @@
-from numba import njit, typeof
+from numba import njit
 
 from sojourn.models.fused.features.table import feature_group, linear, logarithmic, table_through
 
@@ -19,8 +19,3 @@ class SecondFeature:
 def test_groups_take_consecutive_rows_that_kernels_can_read():
     assert njit(lambda: (FirstFeature.COUNT, FirstFeature.SHARE, SecondFeature.COUNT))() == (0, 1, 2)
     assert table_through(SecondFeature) == (("first.count", "first.share", "second.count"), (0.5, 0, 2))
-
-
-def test_a_kernel_is_compiled_again_for_another_table():
-    first, second = table_through(FirstFeature), table_through(SecondFeature)
-    assert typeof(first.cache_key()) == typeof(first.cache_key()) != typeof(second.cache_key())
