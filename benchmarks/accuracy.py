@@ -81,7 +81,7 @@ def train(folder, folds):
 def judge(task, name, method, seed, weights):
     script = ROOT.parent / "shared" / f"{TASKS[task].judge}.py"
     command = [sys.executable, script, task, real_trace(name).parent]
-    command += ["--seed", seed, "--command", shlex.join(sojourn())]
+    command += ["--seed", seed, "--command", shlex.join([sys.executable, "-m", "benchmarks.without_nulls"])]
     environment = {"SOJOURN_WEIGHTS": str(weights), "SOJOURN_METHOD": method}
     return json.loads(measure(command, environment=environment).output)
 

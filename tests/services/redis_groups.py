@@ -16,7 +16,7 @@ _SLOTS = 16384
 
 
 def ask(server, *command):
-    with redis.Redis("127.0.0.1", server.port, decode_responses=True) as client:
+    with redis.Redis("127.0.0.1", server.port, decode_responses=True, socket_timeout=60) as client:
         return client.execute_command(*command)
 
 
