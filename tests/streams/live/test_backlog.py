@@ -39,7 +39,7 @@ def test_a_partition_that_gives_nothing_is_not_awaited_for_ever(monkeypatch):
     backlog = Backlog()
     backlog.add(FIRST, 0, checkins(range(10)))
     assert release(backlog, SECOND) == []
-    monkeypatch.setattr(module, "_PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(module, "_MAX_WAIT_SECONDS", 0)
     assert release(backlog, SECOND) == list(range(10))
 
 
